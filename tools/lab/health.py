@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Returning a guest to its state after boot, and finding what went wrong in it meanwhile."""
+
+import re
+
+from .channel import GuestTimeoutError
+from .guest import Guest
+from .host import LabError
+
+KERNEL_REPORT = re.compile(
+    r"WARNING:|BUG[: ]|Oops|Call Trace:|general protection|Kernel panic|blocked for more than"
+    r"|detected stall|UBSAN:|DMA-API: .*(?:device driver|exceeded|cacheline)|kmemleak: \d+ new"
+)
+
+# The pool of shared completion queues, and the management queue pair, are the core's.
+_LEAKS = """
+    printf 'resource show %s\\n' qp cm_id mr pd cq | rdma -batch - | grep -v -F '[ib_core]'
+""".strip()
+
+_REMOVE_FABRICS = """
+    for device in /sys/class/infiniband/*; do
+        [ ! -e $device ] || rdma link delete ${device##*/}
+    done
+    for link in /sys/class/net/lab*; do
+        [ ! -e $link ] || ip link delete ${link##*/}
+    done
+"""
+
+
+def load_module(guest: Guest) -> None:
+    """Load ib_isert as LIO would, and make sure that it is the one that was asked for."""
+    loaded = guest.run(
+        "modprobe ib_isert; [ -e /sys/module/ib_isert/version ] && echo ours || echo stock"
+    )
+    if loaded != guest.options.module:
+        raise LabError(f"wanted ib_isert to be {guest.options.module}, but it is {loaded}")
+
+
+def _tear_down(guest: Guest) -> None:
+    jobs = guest.kill_jobs()
+    guest.run("lab-clear")
+    for job in jobs:
+        job.wait(check=False)
+    if guest.attempt(f'await 5 "! {_LEAKS}" >/dev/null').status:
+        raise LabError(f"leaked RDMA objects:\n{guest.attempt(_LEAKS).stdout}")
+    guest.run(_REMOVE_FABRICS)
+
+
+def reset(guest: Guest) -> tuple[list[str], str]:
+    """Undo all set-up. Return the problems, any of which spoils the guest, and the kernel log."""
+    problems = []
+    try:
+        try:
+            _tear_down(guest)
+        except GuestTimeoutError as error:
+            problems.append(f"teardown is stuck: {error}")
+            guest.run("echo w >/proc/sysrq-trigger", timeout=15)
+        except LabError as error:
+            problems.append(f"teardown failed: {error}")
+        log = guest.run("busybox dmesg -c", timeout=15)
+    except LabError:
+        problems.append("the guest does not answer")
+        log = guest.console()[-30000:]
+    if report := KERNEL_REPORT.search(log):
+        start = log.rfind("\n", 0, report.start()) + 1
+        problems.append(f"kernel report:\n{log[start : start + 5000]}")
+    return problems, log

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The initramfs. It is made for each boot, and brings all that the cached root image lacks."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import cache, host, modules
+from .kernels import Kernel
+
+INSIDE = Path(__file__).parent / "inside"
+
+
+def _agent() -> Path:
+    source = INSIDE / "agent.c"
+
+    def compile_agent(entry: Path) -> None:
+        host.run("gcc", "-O2", "-Wall", "-Wextra", "-static", "-o", entry / "lab-agent", source)
+
+    return cache.entry("agent", source.read_text(), compile_agent) / "lab-agent"
+
+
+def make(kernel: Kernel, updates: Sequence[Path], archive: Path) -> None:
+    tree = archive.with_suffix(".tree")
+    overlay = tree / "overlay"
+    programs = overlay / "usr/local/bin"
+    module_dir = tree / "lib/modules" / kernel.release
+
+    shutil.copytree(INSIDE / "bin", programs)
+    shutil.copy(_agent(), programs)
+    shutil.copy(INSIDE / "init", tree)
+    (tree / "bin").mkdir()
+    shutil.copy("/bin/busybox", tree / "bin")
+
+    shutil.copytree(modules.for_guest(kernel), module_dir / "kernel")
+    (module_dir / "updates").mkdir()
+    for module in updates:
+        host.run("objcopy", "--strip-debug", module, module_dir / "updates" / module.name)
+    for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
+        (module_dir / name).touch()
+    host.run("depmod", "--basedir", tree, kernel.release)
+
+    pack = 'find . | cpio --quiet --create --format=newc --owner=0:0 >"$0"'
+    host.run("sh", "-c", pack, archive, cwd=tree)
+    shutil.rmtree(tree)

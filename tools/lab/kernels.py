@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernels that a guest can boot, unpacked into the cache and never installed."""
+
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import apt, cache, host
+
+DEFAULT = "6.12"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    release: str
+    image: Path
+    headers: Path
+    # Searched recursively for *.ko and *.ko.xz.
+    module_dirs: tuple[Path, ...]
+
+
+def kbuild(headers: Path, directory: Path, *arguments: str) -> str:
+    """Run kbuild on the external modules in a directory."""
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    # Variables given to a make above us are not meant for kbuild.
+    make = ["env", "MAKEFLAGS=", "make", "--no-print-directory", jobs]
+    return host.run(*make, "-C", headers, f"M={directory}", *arguments, merge_stderr=True)
+
+
+def source(series: str, *members: str, archive: apt.Archive = apt.HOST_ARCHIVE) -> Path:
+    """Return a kernel source tree that holds only the given paths, or all if none is given."""
+    name = f"linux-source-{series}"
+    packages = archive.resolve(name, follow=name)
+    package = cache.entry(name, packages, lambda entry: archive.unpack(packages, entry))
+
+    def extract(entry: Path) -> None:
+        tarball = package / "usr/src" / f"{name}.tar.xz"
+        paths = [f"{name}/{member}" for member in members]
+        host.run("tar", "-I", "xz -T0", "-xf", tarball, "--strip-components=1", *paths, cwd=entry)
+
+    return cache.entry(f"source-{series}", (packages, members), extract)
+
+
+def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE) -> Kernel:
+    packages = archive.resolve(f"linux-image-{flavour}", f"linux-headers-{flavour}")
+
+    def unpack(entry: Path) -> None:
+        archive.unpack(packages, entry)
+        (headers,) = entry.glob("usr/src/linux-headers-*-amd64")
+        makefile = headers / "Makefile"
+        makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {entry}/usr/src/"))
+        # With it kbuild would want pahole, to add type information that nothing here reads.
+        (headers / "vmlinux").unlink(missing_ok=True)
+
+    tree = cache.entry(f"kernel-{series}", packages, unpack)
+    (headers,) = tree.glob("usr/src/linux-headers-*-amd64")
+    release = headers.name.removeprefix("linux-headers-")
+
+    def build_siw(entry: Path) -> None:
+        path = "drivers/infiniband/sw/siw"
+        host.run("cp", "-rT", source(series, path, archive=archive) / path, entry)
+        kbuild(headers, entry, "CONFIG_RDMA_SIW=m", "modules")
+
+    siw = cache.entry(f"siw-{series}", packages, build_siw)
+    modules = tree / "lib/modules" / release / "kernel"
+    return Kernel(release, tree / "boot" / f"vmlinuz-{release}", headers, (modules, siw))
+
+
+KERNELS: dict[str, Callable[[], Kernel]] = {
+    "6.1": lambda: _debian("6.1", "amd64"),
+    "6.12": lambda: _debian("6.12", "6.12-amd64"),
+}
+
+
+@functools.cache
+def get(name: str) -> Kernel:
+    if name not in KERNELS:
+        raise host.LabError(f"unknown kernel {name!r}: choose from {', '.join(KERNELS)}")
+    apt.install(apt.HOST_PACKAGES)
+    return KERNELS[name]()
