@@ -38,6 +38,7 @@ class Options:
     # More modules for updates/, and more Debian packages for the root image.
     extra_modules: tuple[Path, ...] = ()
     extra_packages: tuple[str, ...] = ()
+    qemu_arguments: tuple[str, ...] = ()
 
 
 class Guest:
@@ -85,6 +86,7 @@ class Guest:
             *("-virtfs", f"{folder},mount_tag=share,path={self.share}"),
             *("-virtfs", f"{folder},mount_tag=checkout,path={host.CHECKOUT},readonly=on"),
             *("-serial", "stdio", "-device", "virtio-serial"),
+            *options.qemu_arguments,
         ]
 
     def _start_qemu(

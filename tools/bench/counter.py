@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The host's side of counter.c: orders a measurement and reads the counts."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.lab import Guest, LabError, cache, host
+
+from . import symbols
+
+KERNEL_TEXT = 0xFFFFFFFF80000000
+PAGE_SHIFT = 12
+WINDOW = struct.Struct("=7Q")
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The moment at which a kernel function is entered for the nth time."""
+
+    function: str
+    nth: int
+
+
+@dataclass(frozen=True)
+class Count:
+    address: int
+    # Modules on the stack, or "" where there is none.
+    innermost: str
+    outermost: str
+    in_block_layer: bool
+    instructions: int
+
+
+def compiled(name: str, *flags: str) -> Path:
+    """Build one of the C files beside this one."""
+    source = HERE / f"{name}.c"
+
+    def build(entry: Path) -> None:
+        host.run("gcc", "-O2", "-Wall", "-Werror", *flags, "-o", entry / name, source)
+
+    return cache.entry(name, (source.read_text(), flags), build) / name
+
+
+class Counter:
+    def __init__(self, directory: Path) -> None:
+        self._window = directory / "window"
+        self._counts = directory / "counts"
+        self._window.write_bytes(bytes(WINDOW.size))
+        plugin = compiled("counter", "-shared", "-fPIC")
+        self.qemu_arguments = ("-plugin", f"{plugin},dir={directory}")
+
+    def measure(
+        self, guest: Guest, script: str, start: Mark, stop: Mark, timeout: float
+    ) -> tuple[list[Count], str]:
+        """Run a script. Return what the guest executed between two marks, and the output."""
+        address = symbols.built_in_functions(guest).address
+        self._counts.unlink(missing_ok=True)
+        order = WINDOW.pack(
+            *(address(start.function), start.nth, address(stop.function), stop.nth),
+            # The first functions of block/ and of io_uring/, which is linked after it.
+            *(address("I_BDEV"), address("__traceiter_io_uring_create")),
+            address("sysvec_apic_timer_interrupt"),
+        )
+        with self._window.open("r+b") as window:
+            window.write(order)
+        output = guest.run(script, timeout)
+        if not self._counts.exists():
+            raise LabError(f"{stop.function} ran fewer than {stop.nth} times")
+        return self._read(symbols.modules(guest)), output
+
+    def _read(self, modules: symbols.Symbols) -> list[Count]:
+        def module(page: int) -> str:
+            return modules.name(KERNEL_TEXT + (page << PAGE_SHIFT))
+
+        lines = (map(int, line.split()) for line in self._counts.read_text().splitlines())
+        return [
+            Count(address, module(inner), module(outer), bool(in_block_layer), instructions)
+            for address, inner, outer, in_block_layer, instructions in lines
+        ]

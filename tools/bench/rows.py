@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the benchmark measures."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Literal
+
+KIB = 1024
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Rows that agree on this share their sessions. The defaults are the target's own."""
+
+    fabric: str = "rxe"
+    backstore: str = "iblock"
+    sessions: int = 1
+    # A data segment length, a command window and a largest command, or 0 for the default.
+    segment_kib: int = 0
+    window: int = 0
+    max_command_kib: int = 0
+    fragmented: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Instructions for each I/O."""
+
+    size: int
+    pattern: Literal["read", "write", "mixed"]
+    # For each session.
+    depth: int
+    setup: Setup = Setup()
+
+    @property
+    def name(self) -> str:
+        size = str(self.size) if self.size % KIB else f"{self.size // KIB}k"
+        words = [size, self.pattern, str(self.depth)]
+        words += [self.setup.fabric] * (self.setup.fabric != Setup.fabric)
+        words += [self.setup.backstore] * (self.setup.backstore != Setup.backstore)
+        words += [f"segment{self.setup.segment_kib}k"] * bool(self.setup.segment_kib)
+        words += [f"sessions{self.setup.sessions}"] * (self.setup.sessions > 1)
+        words += ["fragmented"] * self.setup.fragmented
+        return "-".join(words)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """IOPS and latency by the host's clock."""
+
+    workload: Workload
+
+    @property
+    def name(self) -> str:
+        return f"fio-{self.workload.name}"
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Logging in so many sessions, and then tearing them down."""
+
+    count: int
+
+    @property
+    def name(self) -> str:
+        return f"sessions-{self.count}"
+
+
+@dataclass(frozen=True)
+class Discovery:
+    targets: int
+
+    @property
+    def name(self) -> str:
+        return f"discovery-{self.targets}"
+
+
+@dataclass(frozen=True)
+class IdleMemory:
+    name: str = "idle-session"
+
+
+Row = Workload | Timing | Sessions | Discovery | IdleMemory
+
+
+def _both(size: int, depth: int, setup: Setup = Workload.setup) -> list[Workload]:
+    return [Workload(size, "read", depth, setup), Workload(size, "write", depth, setup)]
+
+
+def _small_and_large(setup: Setup) -> list[Workload]:
+    return [*_both(4 * KIB, 32, setup), *_both(64 * KIB, 16, setup)]
+
+
+_MAIN = [
+    Workload(4 * KIB, "read", 1),
+    *_both(4 * KIB, 32),
+    Workload(16 * KIB, "write", 32),
+    *_both(64 * KIB, 16),
+    *_both(512 * KIB, 4),
+]
+
+SUITES: dict[str, list[Row]] = {
+    "main": [*_MAIN],
+    "sizes": [
+        *_both(512, 32),
+        *_both(3584, 32),
+        *_both(8 * KIB, 32),
+        *_both(68 * KIB + 512, 16),
+        # The largest command that ib_iser sends over rxe.
+        *_both(2044 * KIB, 2, Setup(max_command_kib=2044)),
+    ],
+    "mixes": [Workload(4 * KIB, "mixed", 32), Workload(64 * KIB, "mixed", 16)],
+    "depths": [
+        Workload(4 * KIB, "write", 1),
+        *_both(4 * KIB, 8),
+        *_both(4 * KIB, 128, Setup(window=128)),
+        *_both(4 * KIB, 512, Setup(window=512)),
+    ],
+    "segments": [
+        Workload(size * KIB, "write", 16, Setup(segment_kib=segment))
+        for segment in (8, 64)
+        for size in (4, 64)
+    ],
+    "backstores": [
+        *_small_and_large(Setup(backstore="fileio")),
+        *_small_and_large(Setup(backstore="ramdisk")),
+    ],
+    "siw": [*_small_and_large(Setup(fabric="siw"))],
+    "fragmented": [
+        dataclasses.replace(row, setup=Setup(fragmented=True)) for row in _MAIN[-4:]
+    ],
+    "scale": [row for count in (1, 16, 250) for row in _both(4 * KIB, 4, Setup(sessions=count))],
+    "control": [Sessions(25), Sessions(250), Discovery(100), Discovery(1000)],
+    "memory": [IdleMemory()],
+    "timing": [Timing(_MAIN[index]) for index in (0, 1, 2, 4, 5)],
+}
+SUITES["all"] = [row for rows in SUITES.values() for row in rows]
