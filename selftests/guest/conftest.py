@@ -15,6 +15,8 @@ TURN = 120
 def pytest_addoption(parser):
     parser.addoption("--kernel", default=kernels.DEFAULT, choices=list(kernels.KERNELS))
     parser.addoption("--module", default="ours", choices=["ours", "stock"])
+    parser.addoption("--seed", type=int, default=1, help="for the random PDU sequences")
+    parser.addoption("--pdus", type=int, default=600, help="how many random PDUs to send")
 
 
 def pytest_generate_tests(metafunc):

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fixtures for tests with the scripted initiator."""
+
+import pytest
+
+pytest.register_assert_rewrite("wire.harness", "wire.states")
+
+from .harness import Bystander, Gate, Wire  # noqa: E402
+
+
+@pytest.fixture
+def wire(target):
+    return Wire(target)
+
+
+@pytest.fixture
+def disk(target, backstores):
+    """A RAM disk of 32 MiB as LUN 0."""
+    target.add_lun(backstores.ramdisk())
+
+
+@pytest.fixture
+def gate(target, backstores):
+    """As LUN 0, a disk of 32 MiB that can be made to hold its commands."""
+    return Gate(target, backstores)
+
+
+@pytest.fixture
+def bystander(wire, backstores):
+    """Another initiator, with the next LUN to itself."""
+    return Bystander(wire, wire.target.add_lun(backstores.ramdisk(mib=1)))

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The scripted initiator joined to a target, and the checks that many tests share."""
+
+import contextlib
+import itertools
+from dataclasses import replace
+
+import pytest
+
+from initiator import scsi
+from initiator.agent import Agent, Pattern
+from initiator.profile import LINUX
+from initiator.session import Refused, Session
+from tools.lab.configfs import writes
+
+NAME = "iqn.2027-01.test.lab:script"
+OTHER_NAME = "iqn.2027-01.test.lab:other"
+CHAP = ("script", "a-secret-of-some-length")
+KIB = 1024
+MIB = 1024 * KIB
+
+_seeds = itertools.count(1)
+
+
+def fresh(length):
+    """Data that no test has written before."""
+    return Pattern(next(_seeds), length)
+
+
+@contextlib.contextmanager
+def case(name):
+    """Say which of a test's cases failed. Cases share a test to share its set-up."""
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(f"in the case {getattr(name, '__name__', name)}")
+        raise
+
+
+def refusal(session, chap=None):
+    """Log in, and return the status with which the target refuses and then closes."""
+    with pytest.raises(Refused) as refused:
+        session.login(chap)
+    session.connection.wait_closed()
+    return refused.value.status
+
+
+class Wire:
+    def __init__(self, target):
+        self.target = target
+        self.guest = target.guest
+        self.address = (target.fabric.address, target.port)
+        self.agent = Agent(self.guest)
+
+    def connect(self, profile=LINUX, *, name=NAME, discovery=False, **keys):
+        """Keyword arguments are iSCSI keys to offer; None leaves a key out."""
+        profile = replace(profile, keys={**profile.keys, **keys})
+        return Session(self.agent, self.address, profile, name, "" if discovery else self.target.iqn)
+
+    def login(self, profile=LINUX, **arguments):
+        return self.connect(profile, **arguments).login()
+
+    def successor(self, session):
+        """A new connection from the same initiator port."""
+        new = self.connect(name=session.identity["InitiatorName"])
+        new.isid = session.isid
+        return new
+
+    def add_acl(self, name=NAME, depth=64, **attributes):
+        acl = self.target.add_acl(name)
+        self.guest.run(f"echo {depth} >{acl}/cmdsn_depth\n{writes(f'{acl}/attrib', attributes)}")
+        return acl
+
+    def require_chap(self):
+        self.target.add_acl(NAME, userid=CHAP[0], password=CHAP[1])
+        self.target.set_attribs(authentication=1)
+
+    def idle(self, seconds):
+        """Handle events for a time, to show that something does not happen."""
+        with contextlib.suppress(TimeoutError):
+            self.agent.wait(lambda: False, "nothing", seconds)
+
+    def wait_for_connections(self, count, timeout=30):
+        """Wait until the target has freed all queue pairs but so many."""
+        targets = "rdma resource show qp | grep -c -v -e ib_core -e verbs-agent"
+        self.guest.wait_until(f'[ "$({targets})" = {count} ]', timeout)
+
+    def complaints(self, session):
+        """The module's log lines about a connection, once there is one."""
+        peer = f"ib_isert: .*peer {self.address[0]}:{session.connection.local_port}[ :]"
+        return self.guest.run(f"await 5 'busybox dmesg | grep \"{peer}\"'").splitlines()
+
+    def assert_serves(self, session, lun=0):
+        """Data goes in the command, by RDMA Read and by RDMA Write."""
+        data = fresh(72 * KIB)
+        session.write(0, data, lun)
+        assert session.reads_back(0, data, lun)
+
+    def assert_at_rest(self):
+        """No connection has a command, buffer or credit in use."""
+
+    def assert_whole(self, session, gate, depth):
+        """The session still brings its full depth to the backend, and is heard while it does."""
+        session.clear_unit_attentions()
+        session.ping()
+        assert session.window == depth
+        sink = session.buffer(scsi.BLOCK)
+        with gate.shut():
+            reads = [session.start(session.reading(scsi.read(0, 1), sink)) for _ in range(depth)]
+            session.ping()
+            gate.wait_for(depth)
+        for read in reads:
+            session.finish(read)
+        assert not session.unclaimed
+        self.assert_at_rest()
+
+
+class Gate:
+    def __init__(self, target, backstores, **attributes):
+        self.guest = target.guest
+        self.device = backstores.delayed(backstores.brd())
+        self.backstore = backstores.iblock(self.device, **attributes)
+        target.add_lun(self.backstore)
+        self._count = f"{self.backstore.path}/statistics/scsi_lu/num_cmds"
+        self._count_when_shut = 0
+
+    @contextlib.contextmanager
+    def shut(self):
+        suspend = f"dmsetup suspend --nolockfs {self.device}; cat {self._count}"
+        self._count_when_shut = int(self.guest.run(suspend))
+        yield
+        self.guest.run(f"dmsetup resume {self.device}")
+
+    def wait_for(self, commands):
+        """Wait until LIO has had so many commands for the disk since the gate was shut."""
+        self.guest.wait_until(f"[ $(cat {self._count}) = {self._count_when_shut + commands} ]")
+
+
+class Bystander:
+    def __init__(self, wire, lun):
+        self.session = wire.login(name=OTHER_NAME)
+        self.lun = lun
+
+    @contextlib.contextmanager
+    def working(self):
+        """Keep writes flowing into the block, and verify them after it, on the same connection."""
+        session, size = self.session, 32 * KIB
+        data = fresh(4 * size)
+        commands = [
+            session.block_write(at // scsi.BLOCK, data[at : at + size], self.lun, immediate=0)
+            for at in range(0, len(data), size)
+        ]
+        session.relay(commands, 1)
+        yield
+        for command in commands:
+            session.finish(command)
+        assert session.reads_back(0, data, self.lun)

@@ -1,0 +1,222 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Task management against commands in every state. Afterwards nothing may be missing."""
+
+from dataclasses import replace
+
+import pytest
+
+from initiator import pdu, scsi
+from initiator.pdu import NO_TAG, Op, Tmf, TmfResult
+from initiator.profile import LINUX
+
+from . import states
+from .harness import KIB, MIB, OTHER_NAME, case, fresh
+
+DEPTH = 8
+REGISTER, RESERVE, PREEMPT_AND_ABORT = 0, 1, 5
+WRITE_EXCLUSIVE_REGISTRANTS_ONLY = 5
+
+
+@pytest.fixture
+def session(wire, target, gate):
+    target.set_params(InitialR2T="No")
+    wire.add_acl(depth=DEPTH, dataout_timeout=60)
+    return wire.login()
+
+
+def set_tas(gate, enabled):
+    gate.guest.run(f"echo {int(enabled)} >{gate.backstore.path}/attrib/emulate_tas")
+
+
+def settle(session, pending):
+    for request in pending.owed:
+        session.send(request)
+    session.ping()
+
+
+def abort_in_state(wire, gate, session, state, start_abort):
+    """Return the pending command and the request that aborts it, with the gate open again."""
+    with gate.shut():
+        pending = state(session)
+        abort = start_abort(pending.task)
+        states.wait_until_abort_blocks(wire.guest)
+        settle(session, pending)
+    return pending, abort
+
+
+def assert_ended(session, commands, *, with_status):
+    session.ping()
+    for command in commands:
+        if with_status:
+            assert session.reply(command).status == scsi.TASK_ABORTED
+        else:
+            assert not session.answered(command)
+
+
+@pytest.mark.parametrize("function", [Tmf.ABORT_TASK, Tmf.LUN_RESET], ids=lambda f: f.name)
+def test_abort_from_the_same_session(wire, gate, session, function):
+    def start_abort(task):
+        named = task if function == Tmf.ABORT_TASK else None
+        return session.send(pdu.tmf(function, task=named, immediate=task.itt % 2 == 0))
+
+    for state in states.ABORTABLE:
+        with case(state):
+            pending, abort = abort_in_state(wire, gate, session, state, start_abort)
+            assert session.reply(abort).code == TmfResult.COMPLETE
+            if function == Tmf.ABORT_TASK:
+                for command in pending.ahead:
+                    session.finish(command)
+            assert_ended(session, [pending.task, *pending.ahead], with_status=False)
+            assert session.window == DEPTH
+            session.clear_unit_attentions()
+    wire.assert_whole(session, gate, DEPTH)
+
+
+@pytest.mark.parametrize("tas", [True, False], ids=["tas", "no_tas"])
+def test_lun_reset_from_another_session(wire, gate, session, tas):
+    set_tas(gate, tas)
+    other = wire.login(name=OTHER_NAME)
+
+    def start_reset(task):
+        session.ping()
+        return other.send(pdu.tmf(Tmf.LUN_RESET))
+
+    for state in states.ABORTABLE:
+        with case(state):
+            pending, reset = abort_in_state(wire, gate, session, state, start_reset)
+            assert other.reply(reset).code == TmfResult.COMPLETE
+            assert_ended(session, [pending.task, *pending.ahead], with_status=tas)
+            assert session.window == DEPTH
+            session.clear_unit_attentions()
+    wire.assert_whole(session, gate, DEPTH)
+
+
+def reserve_out(session, action, key, action_key):
+    kind = WRITE_EXCLUSIVE_REGISTRANTS_ONLY * (action != REGISTER)
+    cdb = scsi.persistent_reserve_out(action, kind)
+    return session.start(session.writing(cdb, scsi.reservation_keys(key, action_key)))
+
+
+def test_preempt_and_abort(wire, gate, session):
+    other = wire.login(name=OTHER_NAME)
+    other.finish(reserve_out(other, REGISTER, 0, 2))
+    other.finish(reserve_out(other, RESERVE, 2, 0))
+
+    def start_preempt(task):
+        session.ping()
+        return reserve_out(other, PREEMPT_AND_ABORT, 2, 1)
+
+    # LIO finds a command by the key that it notes on execution, so these are at the backend.
+    for state in states.read_at_backend, states.write_at_backend:
+        with case(state):
+            session.finish(reserve_out(session, REGISTER, 0, 1))
+            pending, preempt = abort_in_state(wire, gate, session, state, start_preempt)
+            other.finish(preempt)
+            assert_ended(session, [pending.task], with_status=True)
+            session.clear_unit_attentions()
+    wire.assert_whole(session, gate, DEPTH)
+
+
+def test_full_window_reopens_unasked_after_a_silent_abort(wire, gate):
+    """The initiator may send nothing, so the target must speak: but only as often as allowed."""
+    set_tas(gate, False)
+    wire.add_acl(depth=DEPTH, nopin_timeout=0)
+    session, other = wire.login(MaxOutstandingUnexpectedPDUs=2), wire.login(name=OTHER_NAME)
+    with gate.shut():
+        for _ in range(DEPTH):
+            states.write_at_backend(session)
+        session.ping()
+        assert session.window == 0
+        before = len(session.received)
+        reset = other.send(pdu.tmf(Tmf.LUN_RESET))
+        states.wait_until_abort_blocks(wire.guest)
+    assert other.reply(reset).code == TmfResult.COMPLETE
+    session.connection.wait(lambda: session.window, "the window to open")
+    session.ping()
+    unsolicited = session.received[before:-1]
+    assert [(r.opcode, r.itt) for r in unsolicited] in ([(Op.NOP_IN, NO_TAG)] * n for n in (1, 2))
+    wire.assert_whole(session, gate, DEPTH)
+
+
+def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
+    """Each may be aborted or may run on, and the answers must agree on which."""
+    done = session.start(session.block_read(0, 512))
+    session.finish(done)
+    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=done)).code == TmfResult.NO_TASK
+
+    def read_during_rdma_write(session):
+        return states.Pending(session.start(session.block_read(0, 4 * MIB)))
+
+    for state in (
+        states.write_that_failed_before_its_data,
+        states.write_ahead_of_its_turn,
+        read_during_rdma_write,
+    ):
+        with case(state):
+            pending = state(session)
+            abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=pending.task))
+            settle(session, pending)
+            result = session.reply(abort).code
+            assert result in (TmfResult.COMPLETE, TmfResult.NO_TASK)
+            for command in pending.ahead + [pending.task] * (result == TmfResult.NO_TASK):
+                assert session.reply(command).opcode == Op.SCSI_RESPONSE
+            assert_ended(session, [pending.task], with_status=False)
+    wire.assert_whole(session, gate, DEPTH)
+
+
+@pytest.mark.fabrics("rxe")
+def test_reset_while_the_send_queue_stands_still(wire, gate, session):
+    """With no receive posted, all waits behind one Send. iWARP would end the connection."""
+    stalled = wire.login(replace(LINUX, receives=0, rnr_retry=7))
+    reads = [stalled.block_read(0, 64 * KIB) for _ in range(2)]
+    writes = [stalled.block_write(1024 * n, fresh(128 * KIB)) for n in (1, 2)]
+    ping = stalled.send(pdu.nop_out())
+    with gate.shut():
+        for command in reads + writes:
+            stalled.start(command)
+        gate.wait_for(4)
+    reset = session.send(pdu.tmf(Tmf.LUN_RESET))
+    states.wait_until_abort_blocks(wire.guest)
+    stalled.post_receives(32)
+    assert session.reply(reset).code == TmfResult.COMPLETE
+    stalled.reply(ping)
+    for read in reads:
+        assert stalled.reply(read).status in (0, scsi.TASK_ABORTED)
+    assert_ended(stalled, writes, with_status=True)
+    wire.assert_whole(stalled, gate, DEPTH)
+
+
+def test_lun_reset_overtakes_a_waiting_abort(wire, gate, session):
+    with gate.shut():
+        task = states.read_at_backend(session).task
+        abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=task, immediate=False))
+        states.wait_until_abort_blocks(wire.guest)
+        reset = session.send(pdu.tmf(Tmf.LUN_RESET))
+        session.ping()
+    assert session.reply(reset).code == TmfResult.COMPLETE
+    assert_ended(session, [task], with_status=False)
+    if session.answered(abort):
+        assert session.reply(abort).code == TmfResult.COMPLETE
+    wire.assert_whole(session, gate, DEPTH)
+
+
+def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
+    authorization_failed = 6
+    with gate.shut():
+        task = states.read_at_backend(session).task
+        # In all, more than the session has tags.
+        for immediate in [True, False] * 4:
+            for function, lun, results in (
+                (Tmf.ABORT_TASK_SET, 0, [TmfResult.NOT_SUPPORTED]),
+                (Tmf.CLEAR_ACA, 0, [TmfResult.NOT_SUPPORTED]),
+                (Tmf.CLEAR_TASK_SET, 0, [TmfResult.NOT_SUPPORTED]),
+                (Tmf.TARGET_WARM_RESET, 0, [TmfResult.REJECTED, authorization_failed]),
+                (Tmf.TARGET_COLD_RESET, 0, [TmfResult.REJECTED, authorization_failed]),
+                (Tmf.LUN_RESET, 9, [TmfResult.NO_LUN]),
+            ):
+                with case((function, immediate)):
+                    response = session.ask(pdu.tmf(function, lun=lun, immediate=immediate))
+                    assert response.opcode == Op.TMF_RESPONSE and response.code in results
+        assert session.ask(pdu.tmf(Tmf.TASK_REASSIGN, task=task)).code == TmfResult.NOT_SUPPORTED
+    session.finish(task)
+    wire.assert_whole(session, gate, DEPTH)
