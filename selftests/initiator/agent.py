@@ -21,7 +21,7 @@ _PATTERN_STEP = 0x9E3779B97F4A7C15
 _SEED_STEP = 0xD1342543DE82EF95
 
 
-class Closed(Exception):
+class ClosedError(Exception):
     """The connection ended while the script was waiting for something else."""
 
 
@@ -112,7 +112,7 @@ class Connection:
     def wait(self, condition: Callable[[], object], what: str, timeout: float = PATIENCE) -> None:
         self.agent.wait(lambda: condition() or self.closed, what, timeout)
         if not condition():
-            raise Closed(f"{self.closed}, while waiting for {what}")
+            raise ClosedError(f"{self.closed}, while waiting for {what}")
 
     def wait_established(self) -> None:
         self.wait(lambda: self.local_port, "the connection")

@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Sequence
 
 from . import pdu
-from .agent import PATIENCE, Closed, Connection
-from .pdu import NO_TAG, HelloReply, Op, Request, Response, Violation
+from .agent import PATIENCE, ClosedError, Connection
+from .pdu import NO_TAG, HelloReply, Op, ProtocolError, Request, Response
 
 SERIAL = 2**32
 # Close to the wrap, so that every session of some length crosses it.
@@ -18,7 +18,7 @@ def serial_distance(start: int, end: int) -> int:
 
 
 class Link:
-    """Sends whatever it is given. Raises Violation, in any wait, when the target errs."""
+    """Sends whatever it is given. Raises ProtocolError, in any wait, when the target errs."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -88,14 +88,14 @@ class Link:
         """Once this returns, the target has seen all that was sent before."""
         response = self.ask(pdu.nop_out(data))
         if response.opcode != Op.NOP_IN:
-            raise Violation(f"a ping was answered by {response}")
+            raise ProtocolError(f"a ping was answered by {response}")
         return response
 
     def survives(self) -> bool:
         """Whether the connection outlives all that was sent so far."""
         try:
             self.ping()
-        except Closed:
+        except ClosedError:
             return False
         return True
 
@@ -105,7 +105,7 @@ class Link:
         self.connection.wait(lambda: self.received[count:], "HelloReply")
         reply = self.received[count]
         if not isinstance(reply, HelloReply):
-            raise Violation(f"Hello was answered by {reply}")
+            raise ProtocolError(f"Hello was answered by {reply}")
         return reply
 
     def _receive(self, message: bytes, invalidated_key: int) -> None:
@@ -115,7 +115,7 @@ class Link:
         response = Response(message, invalidated_key)
         self.received.append(response)
         if len(response.data) > self.data_limit:
-            raise Violation(f"more than the {self.data_limit} bytes agreed: {response}")
+            raise ProtocolError(f"more than the {self.data_limit} bytes agreed: {response}")
         self._check_invalidation(response)
         unsolicited = response.opcode == Op.NOP_IN and response.itt == NO_TAG
         # The numbers in a failed Login Response mean nothing.
@@ -130,7 +130,7 @@ class Link:
 
     def _follow_numbers(self, response: Response, *, advances: bool) -> None:
         if self.exp_statsn not in (None, response.statsn):
-            raise Violation(f"expected StatSN {self.exp_statsn:#x}: {response}")
+            raise ProtocolError(f"expected StatSN {self.exp_statsn:#x}: {response}")
         self.exp_statsn = (response.statsn + advances) % SERIAL
         if serial_distance(self.max_cmdsn, response.max_cmdsn) > 0:
             self.max_cmdsn = response.max_cmdsn
@@ -142,4 +142,4 @@ class Link:
         stag = request and (request.read_stag or request.write_stag)
         allowed = self.may_invalidate and response.opcode == Op.SCSI_RESPONSE
         if not (allowed and stag and stag.key == response.invalidated_key):
-            raise Violation(f"key {response.invalidated_key:#x} was invalidated by {response}")
+            raise ProtocolError(f"key {response.invalidated_key:#x} was invalidated by {response}")

@@ -80,7 +80,7 @@ class RejectReason(IntEnum):
     INVALID_FIELD = 9
 
 
-class Violation(AssertionError):
+class ProtocolError(AssertionError):
     """The target broke a rule of the protocol."""
 
 
@@ -142,11 +142,11 @@ class Response:
 
     def __init__(self, message: bytes, invalidated_key: int) -> None:
         if message[: ISER_HEADER.size] != ISER_HEADER.pack(ISER_CONTROL, 0, 0, 0, 0):
-            raise Violation(f"bad iSER header in {message.hex()}")
+            raise ProtocolError(f"bad iSER header in {message.hex()}")
         self.header = message[ISER_HEADER.size : HEADERS_SIZE]
         length = self._word(4)
         if len(message) - HEADERS_SIZE not in (length, len(padded(bytes(length)))):
-            raise Violation(f"{len(message)} bytes came with the header {self.header.hex()}")
+            raise ProtocolError(f"{len(message)} bytes came with the header {self.header.hex()}")
         self.data = message[HEADERS_SIZE : HEADERS_SIZE + length]
         self.invalidated_key = invalidated_key
         self.opcode = Op(self.header[0])
@@ -207,7 +207,7 @@ class HelloReply:
     def parse(cls, message: bytes) -> "HelloReply":
         flags, versions, read_depth = _HELLO.unpack(message)
         if message != _HELLO.pack(ISER_HELLO_REPLY | flags & 1, versions, read_depth):
-            raise Violation(f"reserved bits are set in the HelloReply {message.hex()}")
+            raise ProtocolError(f"reserved bits are set in the HelloReply {message.hex()}")
         return cls(bool(flags & 1), versions >> 4, versions & 0xF, read_depth)
 
 

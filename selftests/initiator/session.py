@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from . import pdu, scsi
 from .agent import REMOTE_READ, REMOTE_WRITE, Agent, Data, Region
 from .link import Link
-from .pdu import FINAL, HEADERS_SIZE, Op, Request, Response, Stag, Stage, Violation
+from .pdu import FINAL, HEADERS_SIZE, Op, ProtocolError, Request, Response, Stag, Stage
 from .profile import DISCOVERY_KEYS, NO_REMOTE_INVALIDATION, NORMAL_KEYS, Profile
 
 LOGIN_DATA_SIZE = 8192
@@ -17,7 +17,7 @@ LOGIN_DATA_SIZE = 8192
 _isids = itertools.count(0x00023D000001)
 
 
-class Refused(Exception):
+class RefusedError(Exception):
     """A Login Response carried a status other than success."""
 
     def __init__(self, status: int) -> None:
@@ -87,7 +87,7 @@ class Session(Link):
     def login_reply(self, request: Request) -> Response:
         response = self.reply(request)
         if response.login_status:
-            raise Refused(response.login_status)
+            raise RefusedError(response.login_status)
         self.agreed |= response.keys
         if response.flags & FINAL and response.flags & 3 == Stage.FULL_FEATURE:
             self.tsih = response.tsih
@@ -98,7 +98,7 @@ class Session(Link):
         for request in self.login_requests(chap):
             response = self.login_reply(self.send_login(request))
         if not self.tsih:
-            raise Violation(f"the login did not end: {response}")
+            raise ProtocolError(f"the login did not end: {response}")
         if self.profile.posts_receives_late:
             self.post_receives()
         return self
@@ -112,7 +112,7 @@ class Session(Link):
     def logout(self) -> None:
         response = self.ask(pdu.logout())
         if (response.opcode, response.code) != (Op.LOGOUT_RESPONSE, 0):
-            raise Violation(f"Logout was answered by {response}")
+            raise ProtocolError(f"Logout was answered by {response}")
         self.connection.destroy()
 
     def buffer(self, length: int, access: int = REMOTE_READ | REMOTE_WRITE) -> Region:
@@ -190,7 +190,7 @@ class Session(Link):
         """Wait for GOOD status."""
         response = self.reply(command)
         if not response.good or response.residual:
-            raise Violation(f"CDB {command.bytes_32_47.hex()} ended in {response}")
+            raise ProtocolError(f"CDB {command.bytes_32_47.hex()} ended in {response}")
         return response
 
     def block_read(self, lba: int, length: int, lun: int = 0) -> Command:
@@ -214,4 +214,4 @@ class Session(Link):
     def clear_unit_attentions(self, lun: int = 0) -> None:
         while sense := self.run(self.command(scsi.TEST_UNIT_READY, lun)).sense:
             if sense[0] != scsi.UNIT_ATTENTION:
-                raise Violation(f"LUN {lun} is not ready: {sense}")
+                raise ProtocolError(f"LUN {lun} is not ready: {sense}")

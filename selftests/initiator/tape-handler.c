@@ -43,7 +43,7 @@ static void answer(struct tcmu_mailbox *mailbox, struct tcmu_cmd_entry *entry, s
 int main(int argc, char **argv)
 {
 	struct tcmu_mailbox *mailbox;
-	uint32_t events;
+	__u32 events;
 	int fd;
 
 	if (argc != 4)

@@ -92,7 +92,7 @@ static char *word(void)
 	return text;
 }
 
-static uint64_t number(void)
+static __u64 number(void)
 {
 	return strtoull(word(), NULL, 0);
 }
@@ -410,7 +410,7 @@ static void do_load(struct conn *conn)
 /* fill ID ADDRESS WORDS FIRST_WORD */
 static void do_fill(struct conn *conn)
 {
-	uint64_t *memory = address(), words = number(), value = number();
+	__u64 *memory = address(), words = number(), value = number();
 
 	for (size_t i = 0; i < words; i++, value += PATTERN_STEP)
 		memory[i] = htole64(value);
@@ -419,7 +419,7 @@ static void do_fill(struct conn *conn)
 /* compare ID ADDRESS WORDS FIRST_WORD -> how many leading words are as fill leaves them */
 static void do_compare(struct conn *conn)
 {
-	uint64_t *memory = address(), words = number(), value = number();
+	__u64 *memory = address(), words = number(), value = number();
 	size_t i;
 
 	for (i = 0; i < words && memory[i] == htole64(value); i++)

@@ -10,7 +10,7 @@ import pytest
 from initiator import scsi
 from initiator.agent import Agent, Pattern
 from initiator.profile import LINUX
-from initiator.session import Refused, Session
+from initiator.session import RefusedError, Session
 from tools.lab.configfs import writes
 
 NAME = "iqn.2027-01.test.lab:script"
@@ -39,7 +39,7 @@ def case(name):
 
 def refusal(session, chap=None):
     """Log in, and return the status with which the target refuses and then closes."""
-    with pytest.raises(Refused) as refused:
+    with pytest.raises(RefusedError) as refused:
         session.login(chap)
     session.connection.wait_closed()
     return refused.value.status
@@ -55,7 +55,9 @@ class Wire:
     def connect(self, profile=LINUX, *, name=NAME, discovery=False, **keys):
         """Keyword arguments are iSCSI keys to offer; None leaves a key out."""
         profile = replace(profile, keys={**profile.keys, **keys})
-        return Session(self.agent, self.address, profile, name, "" if discovery else self.target.iqn)
+        return Session(
+            self.agent, self.address, profile, name, "" if discovery else self.target.iqn
+        )
 
     def login(self, profile=LINUX, **arguments):
         return self.connect(profile, **arguments).login()

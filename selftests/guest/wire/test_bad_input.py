@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from initiator import pdu, scsi
-from initiator.agent import REMOTE_WRITE, Closed
+from initiator.agent import REMOTE_WRITE, ClosedError
 from initiator.pdu import HEADERS_SIZE, Op, RejectReason, Request, Stag, Tmf
 from initiator.profile import LINUX
 
@@ -47,7 +47,7 @@ def closed(session, request):
 def rejected_or_closed(session, request):
     try:
         assert session.reply(request).opcode == Op.REJECT
-    except Closed:
+    except ClosedError:
         closed(session, request)
 
 
@@ -324,7 +324,8 @@ def test_commands_outside_the_window_are_not_run(wire, gate, bystander):
                 command.cmdsn = (session.cmdsn + distance) % 2**32
                 session.send(command)
                 if session.survives():
-                    assert not session.unclaimed and session.window == DEPTH
+                    assert not session.unclaimed
+                    assert session.window == DEPTH
                     wire.assert_at_rest()
                 session.connection.destroy()
     assert wire.login().reads_back(0, bytes(512))

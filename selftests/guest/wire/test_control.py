@@ -51,7 +51,8 @@ def test_long_text_response_comes_in_parts(wire, target, fabric):
             parts.append(session.ask(pdu.text({}, continues=parts[-1])))
         pairs = b"".join(part.data for part in parts).decode().split("\0")
         found = [pair.split("=")[1] for pair in pairs if pair.startswith("TargetName=")]
-        assert len(parts) > 1 and found == [target.iqn, *names]
+        assert len(parts) > 1
+        assert found == [target.iqn, *names]
     wire.assert_at_rest()
 
     # One that the initiator does not follow up is freed at logout.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from initiator import profile, scsi
-from initiator.agent import Closed
+from initiator.agent import ClosedError
 from initiator.profile import FREEBSD, LIBISCSI, LINUX, NO_PRIVATE_DATA
 
 from .harness import CHAP, KIB, case, fresh
@@ -55,13 +55,13 @@ def test_key_is_dead_after_the_response(wire, disk):
     session = wire.login(INVALIDATING)
     read = session.start(session.block_read(0, 512))
     session.finish(read)
-    with pytest.raises(Closed):
+    with pytest.raises(ClosedError):
         session.run(session.reading(scsi.read(0, 1), read.region))
 
 
 def test_initiator_that_allows_no_rdma_read_is_closed_when_one_is_needed(wire, disk):
     session = wire.login(replace(LINUX, read_depth=0))
     session.write(0, fresh(8 * KIB))
-    with pytest.raises(Closed):
+    with pytest.raises(ClosedError):
         session.write(0, fresh(64 * KIB))
     assert len(wire.complaints(session)) == 1

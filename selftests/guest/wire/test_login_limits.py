@@ -41,7 +41,8 @@ def test_login_has_a_deadline(wire, disk, bystander):
     stalled.login_reply(stalled.send_login(next(stalled.login_requests(CHAP))))
     with bystander.working():
         wire.idle(DEADLINE - 5)
-    assert not silent.connection.closed and not stalled.connection.closed
+    assert not silent.connection.closed
+    assert not stalled.connection.closed
     for session in silent, stalled:
         session.connection.wait_closed(DEADLINE)
         assert len(wire.complaints(session)) == 1

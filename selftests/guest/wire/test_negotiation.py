@@ -8,7 +8,6 @@ import pytest
 from initiator import pdu, scsi
 from initiator.pdu import ISER_HEADER, Op, Response
 from initiator.profile import LINUX
-from initiator.session import Refused
 
 from .harness import CHAP, KIB, OTHER_NAME, case, fresh, refusal
 
@@ -85,11 +84,10 @@ def test_digests_recovery_and_connections_settle_on_what_is_served(wire, target,
 
 def test_digests_and_markers_stay_off_for_an_initiator_that_insists(wire):
     for key, value in ("HeaderDigest", "CRC32C"), ("DataDigest", "CRC32C"), ("OFMarker", "Yes"):
-        with case(key):
-            try:
-                assert wire.login(**{key: value}).agreed.get(key) != value
-            except Refused as refused:
-                assert refused.status >> 8 == INITIATOR_ERROR
+        session = wire.connect(**{key: value})
+        response = session.reply(session.send_login(next(session.login_requests())))
+        assert response.login_status >> 8 in (0, INITIATOR_ERROR)
+        assert response.keys.get(key) != value
 
 
 def test_segment_length_is_the_smaller_of_offer_and_limit(wire, target, disk):
@@ -176,7 +174,8 @@ def test_tcp_and_iser_cannot_share_a_session(wire, target, disk):
         MaxRecvDataSegmentLength=8192,
     )
     leading = login_over_tcp(wire, tcp)
-    assert leading.tsih and leading.keys["MaxConnections"] == "2"
+    assert leading.tsih
+    assert leading.keys["MaxConnections"] == "2"
     joiner = second_connection(wire, tcp, leading.tsih)
     assert refusal(joiner) >> 8 == INITIATOR_ERROR
     assert len(wire.complaints(joiner)) == 1

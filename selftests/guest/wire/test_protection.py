@@ -51,7 +51,8 @@ def test_good_protection_passes_both_ways(session, target, backstores):
             with case((lun, blocks)):
                 wire_data = scsi.protected(bytes(fresh(blocks * size)), LBA, size)
                 response = protected_write(session, wire_data, lun, size)
-                assert response.good and not response.residual
+                assert response.good
+                assert not response.residual
                 assert protected_read(session, blocks, lun, size) == wire_data
 
 

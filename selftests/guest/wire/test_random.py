@@ -9,7 +9,7 @@ import random
 from dataclasses import replace
 
 from initiator import pdu, scsi
-from initiator.agent import Closed
+from initiator.agent import ClosedError
 from initiator.pdu import HEADERS_SIZE, NO_TAG, Op, Tmf
 from initiator.profile import FREEBSD, LIBISCSI, LINUX
 
@@ -119,7 +119,7 @@ def run_session(wire, dice, length):
         try:
             # Its tag is far from any that damage is likely to give another PDU.
             session.ask(pdu.nop_out(itt=0x5A5A0000 + sent))
-        except Closed:
+        except ClosedError:
             break
     session.connection.destroy()
     return sent

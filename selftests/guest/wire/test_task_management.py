@@ -216,7 +216,8 @@ def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
             ):
                 with case((function, immediate)):
                     response = session.ask(pdu.tmf(function, lun=lun, immediate=immediate))
-                    assert response.opcode == Op.TMF_RESPONSE and response.code in results
+                    assert response.opcode == Op.TMF_RESPONSE
+                    assert response.code in results
         assert session.ask(pdu.tmf(Tmf.TASK_REASSIGN, task=task)).code == TmfResult.NOT_SUPPORTED
     session.finish(task)
     wire.assert_whole(session, gate, DEPTH)

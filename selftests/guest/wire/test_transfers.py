@@ -21,7 +21,8 @@ def test_extended_cdb_with_immediate_data(wire, gate):
     session = wire.login()
     block = bytes(fresh(scsi.BLOCK))
     command = session.writing(scsi.write_same_32(8, 3), block)
-    assert command.ahs and command.data
+    assert command.ahs
+    assert command.data
     session.finish(session.start(command))
     assert session.reads_back(7, bytes(scsi.BLOCK) + 3 * block + bytes(scsi.BLOCK))
 
@@ -88,7 +89,8 @@ def test_read_underflow_leaves_the_rest_of_the_buffer(wire, disk):
     for cdb, expected in (scsi.read(0, 2), data), (scsi.read(0, 0), b""), (scsi.inquiry(0), b""):
         with case(cdb.hex()):
             response, before, after = prefilled(session, cdb, 4096)
-            assert response.good and response.residual == 4096 - len(expected)
+            assert response.good
+            assert response.residual == 4096 - len(expected)
             assert after == expected + before[len(expected) :]
 
 
@@ -96,7 +98,8 @@ def test_short_inquiry_data_leaves_the_rest_of_the_buffer(wire, disk):
     response, before, after = prefilled(wire.login(), scsi.inquiry(4096), 4096)
     length = after[4] + 5
     assert after[8:15] == b"LIO-ORG"
-    assert response.good and response.residual == 4096 - length
+    assert response.good
+    assert response.residual == 4096 - length
     assert after[length:] == before[length:]
 
 
@@ -108,10 +111,12 @@ def test_read_overflow_stops_at_the_expected_length(wire, disk):
     for expected in 200, 512, 20 * KIB:
         with case(expected):
             response, _, after = prefilled(session, scsi.read(0, 128), expected)
-            assert response.good and response.residual == expected - len(data)
+            assert response.good
+            assert response.residual == expected - len(data)
             assert after == data[:expected]
     response = session.run(session.command(scsi.read(0, 1)))
-    assert response.good and response.residual == -scsi.BLOCK
+    assert response.good
+    assert response.residual == -scsi.BLOCK
 
 
 def test_write_of_the_wrong_length_has_a_residual_and_writes_nothing(wire, target, disk):
