@@ -49,10 +49,13 @@ class SharedGuest:
             self.guest.run("busybox dmesg -c")
         return self.guest
 
-    def close(self):
-        if self.guest:
-            self.guest.close()
-            self.guest = None
+    def close(self, healthy=True):
+        guest, self.guest = self.guest, None
+        if guest:
+            with guest:
+                problems = health.finish(guest) if healthy else []
+            if problems:
+                pytest.fail("\n".join(problems), pytrace=False)
 
 
 @pytest.fixture(scope="session")
@@ -77,7 +80,7 @@ def guest(request, shared_guest, options):
     problems, log = health.reset(guest)
     request.node.add_report_section("teardown", "kernel log", log[-20000:])
     if problems:
-        shared_guest.close()
+        shared_guest.close(healthy=False)
         pytest.fail("\n".join(problems), pytrace=False)
 
 

@@ -117,7 +117,7 @@ def _parser() -> argparse.ArgumentParser:
         help="what to measure; may be repeated (default: stock and ours)",
     )
     add("--profile", action="store_true", help="also give instructions by function")
-    add("--kernel", default=kernels.DEFAULT, choices=[k for k in kernels.KERNELS if k != "debug"])
+    add("--kernel", default=kernels.DEFAULT, choices=kernels.KERNELS.keys() - {kernels.DEBUG})
     add("--output", type=Path, default=host.BUILD / "bench", metavar="DIRECTORY")
     add("--list", action="store_true", help="print the suites and their rows")
     return parser

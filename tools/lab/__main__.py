@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import apt, health, kernels, modules
+from . import apt, coverage, health, kernels, modules
 from .backstores import Backstores
 from .fabric import DRIVERS, Fabric
 from .guest import Guest, Options
@@ -43,6 +43,7 @@ def _run(arguments: argparse.Namespace) -> int:
         except LabError as error:
             print(error)
         problems, log = health.reset(guest)
+        problems = problems or health.finish(guest)
     print("--- kernel log", log, *problems, sep="\n")
     return status or bool(problems)
 
@@ -72,6 +73,9 @@ def _parser() -> argparse.ArgumentParser:
 
     headers = commands.add_parser("headers", help="print the kernel's build directory")
     headers.set_defaults(action=lambda arguments: print(kernels.get(arguments.kernel).headers))
+
+    lines = commands.add_parser("coverage", help="report the lines that ran on the debug kernel")
+    lines.set_defaults(action=lambda _: print(coverage.report()))
 
     install = commands.add_parser("install", help="install the Debian packages that are missing")
     install.add_argument("packages", nargs="+")

@@ -77,6 +77,7 @@ class Guest:
         folder = "local,security_model=none,multidevs=remap"
         return [
             *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64"),
+            *("-machine", self.kernel.machine),
             *("-accel", f"tcg,thread={'multi' if options.parallel else 'single'}"),
             *(("-icount", "shift=0,sleep=off") if options.icount else ()),
             *("-smp", str(options.cpus), "-m", str(options.memory_mib)),

@@ -3,6 +3,7 @@
 
 import re
 
+from . import coverage, kernels
 from .channel import GuestTimeoutError
 from .guest import Guest
 from .host import LabError
@@ -65,3 +66,26 @@ def reset(guest: Guest) -> tuple[list[str], str]:
         start = log.rfind("\n", 0, report.start()) + 1
         problems.append(f"kernel report:\n{log[start : start + 5000]}")
     return problems, log
+
+
+def leaked_memory(guest: Guest) -> str:
+    """Return kmemleak's report on all that the debug kernel has allocated since boot."""
+    # It reports what is 5 s old and unchanged between two scans. The module names its frames.
+    script = """
+        modprobe ib_isert
+        cd /sys/kernel/debug
+        sleep 5 & echo scan >kmemleak; wait
+        echo scan >kmemleak
+        head -c 8000 kmemleak
+    """
+    return guest.run(script, timeout=300)
+
+
+def finish(guest: Guest) -> list[str]:
+    """Do what is too slow for every test, once a guest has been reset for the last time."""
+    if guest.options.kernel != kernels.DEBUG:
+        return []
+    if guest.options.module == "ours":
+        coverage.collect(guest)
+    report = leaked_memory(guest)
+    return [f"memory leaked in this guest:\n{report}"] if report else []

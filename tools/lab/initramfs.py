@@ -38,6 +38,9 @@ def make(kernel: Kernel, updates: Sequence[Path], archive: Path) -> None:
         host.run("objcopy", "--strip-debug", module, module_dir / "updates" / module.name)
     for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
         (module_dir / name).touch()
+    # With it, modprobe succeeds for what is built in.
+    for built_in in kernel.module_dirs[0].glob("modules.builtin"):
+        shutil.copy(built_in, module_dir)
     host.run("depmod", "--basedir", tree, kernel.release)
 
     pack = 'find . | cpio --quiet --create --format=newc --owner=0:0 >"$0"'

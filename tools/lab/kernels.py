@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import apt, cache, host
+from . import apt, cache, debug_kernel, host
 
 DEFAULT = "6.12"
+DEBUG = "debug"
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Kernel:
     headers: Path
     # Searched recursively for *.ko and *.ko.xz.
     module_dirs: tuple[Path, ...]
+    machine: str = "pc"
 
 
 def kbuild(headers: Path, directory: Path, *arguments: str) -> str:
@@ -68,9 +70,20 @@ def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE) 
     return Kernel(release, tree / "boot" / f"vmlinuz-{release}", headers, (modules, siw))
 
 
+def _debug(series: str) -> Kernel:
+    name = f"linux-source-{series}"
+    packages = apt.HOST_ARCHIVE.resolve(name, follow=name)
+    inputs = (packages, debug_kernel.settings(), debug_kernel.MAKE_VARIABLES)
+    tree = cache.entry("kernel-debug", inputs, lambda into: debug_kernel.build(source(series), into))
+    release = (tree / "headers/include/config/kernel.release").read_text().strip()
+    # The pc machine computes its PCI interrupts in ACPI code, for 30 s a device on this kernel.
+    return Kernel(release, tree / "bzImage", tree / "headers", (tree / "modules",), "q35")
+
+
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: _debian("6.1", "amd64"),
     "6.12": lambda: _debian("6.12", "6.12-amd64"),
+    DEBUG: lambda: _debug(DEFAULT),
 }
 
 

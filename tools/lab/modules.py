@@ -55,7 +55,8 @@ def build_isert(kernel: Kernel, *arguments: str) -> Path:
     """Build ib_isert.ko. Each set of kbuild arguments, such as W=1, has its own directory."""
     name = "-".join(["isert", *(argument.replace("=", "") for argument in arguments)])
     sources = ["Kbuild", "drivers", "include"]
-    return build(kernel, name, host.CHECKOUT, sources, *arguments) / ISERT
+    # Only the debug kernel has gcov; the others ignore the request.
+    return build(kernel, name, host.CHECKOUT, sources, "GCOV_PROFILE=y", *arguments) / ISERT
 
 
 def for_guest(kernel: Kernel) -> Path:
