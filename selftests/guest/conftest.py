@@ -15,6 +15,7 @@ TURN = 120
 def pytest_addoption(parser):
     parser.addoption("--kernel", default=kernels.DEFAULT, choices=list(kernels.KERNELS))
     parser.addoption("--module", default="ours", choices=["ours", "stock"])
+    parser.addoption("--strict-adapter", action="store_true", help="make rxe as harsh as hardware")
     parser.addoption("--seed", type=int, default=1, help="for the random PDU sequences")
     parser.addoption("--pdus", type=int, default=600, help="how many random PDUs to send")
 
@@ -68,6 +69,7 @@ def shared_guest():
 @pytest.fixture
 def options(request):
     chosen = Options(request.config.getoption("kernel"), request.config.getoption("module"))
+    chosen = dataclasses.replace(chosen, strict=request.config.getoption("strict_adapter"))
     return dataclasses.replace(chosen, **guest_options(request.node))
 
 

@@ -38,6 +38,8 @@ class Options:
     # More modules for updates/, and more Debian packages for the root image.
     extra_modules: tuple[Path, ...] = ()
     extra_packages: tuple[str, ...] = ()
+    # Every rxe device is the strict adapter: see strict.py.
+    strict: bool = False
     qemu_arguments: tuple[str, ...] = ()
 
 
@@ -69,11 +71,13 @@ class Guest:
         if self.options.module not in ("ours", "stock"):
             raise host.LabError(f"unknown module {self.options.module!r}: choose ours or stock")
         ours = [modules.build_isert(self.kernel)] if self.options.module == "ours" else []
-        return [*ours, *self.options.extra_modules]
+        strict = [modules.build_strict(self.kernel)] if self.options.strict else []
+        return [*ours, *strict, *self.options.extra_modules]
 
     def _qemu_arguments(self) -> list[str]:
         options = self.options
         root = rootfs.image(options.extra_packages)
+        bounce = "swiotlb=131072,force" if options.strict else ""
         folder = "local,security_model=none,multidevs=remap"
         return [
             *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64"),
@@ -82,7 +86,7 @@ class Guest:
             *(("-icount", "shift=0,sleep=off") if options.icount else ()),
             *("-smp", str(options.cpus), "-m", str(options.memory_mib)),
             *("-kernel", str(self.kernel.image), "-initrd", str(self._dir / "initramfs")),
-            *("-append", f"{COMMAND_LINE} {options.command_line}"),
+            *("-append", f"{COMMAND_LINE} {bounce} {options.command_line}"),
             *("-drive", f"file={root},format=raw,if=virtio,snapshot=on"),
             *("-virtfs", f"{folder},mount_tag=share,path={self.share}"),
             *("-virtfs", f"{folder},mount_tag=checkout,path={host.CHECKOUT},readonly=on"),

@@ -3,7 +3,7 @@
 
 import re
 
-from . import coverage, kernels
+from . import coverage, kernels, strict
 from .channel import GuestTimeoutError
 from .guest import Guest
 from .host import LabError
@@ -30,6 +30,8 @@ _REMOVE_FABRICS = """
 
 def load_module(guest: Guest) -> None:
     """Load ib_isert as LIO would, and make sure that it is the one that was asked for."""
+    if guest.options.strict:
+        strict.configure(guest)
     loaded = guest.run(
         "modprobe ib_isert; [ -e /sys/module/ib_isert/version ] && echo ours || echo stock"
     )

@@ -59,6 +59,10 @@ def build_isert(kernel: Kernel, *arguments: str) -> Path:
     return build(kernel, name, host.CHECKOUT, sources, "GCOV_PROFILE=y", *arguments) / ISERT
 
 
+def build_strict(kernel: Kernel) -> Path:
+    return build(kernel, "strict", host.CHECKOUT / "selftests/strict", ["."]) / "rxe_strict.ko"
+
+
 def for_guest(kernel: Kernel) -> Path:
     """Return a directory of the kernel's modules that guests use, made quick to load."""
 

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * For tests only: makes each rxe device that is created after this module was
+ * loaded behave like a harsh real adapter.
+ *
+ * A probe on ib_register_device() wraps the driver's operations, and gives it a
+ * DMA device, so that all users get real mappings: bounce buffers, if the kernel
+ * was booted with swiotlb=force. All users see the small limits too. The rest,
+ * in queues.c and fault.c, applies to the objects of the target alone.
+ *
+ * Devices point into this module, so it cannot be unloaded.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/kprobes.h>
+#include <linux/module.h>
+#include <linux/platform_device.h>
+
+#include "strict.h"
+
+/* What the next device will report. */
+static struct ib_device_attr limits;
+static unsigned int max_segment;
+
+module_param_named(max_qp_wr, limits.max_qp_wr, int, 0644);
+module_param_named(max_cqe, limits.max_cqe, int, 0644);
+module_param_named(max_send_sge, limits.max_send_sge, int, 0644);
+module_param_named(max_recv_sge, limits.max_recv_sge, int, 0644);
+module_param_named(max_sge_rd, limits.max_sge_rd, int, 0644);
+module_param_named(max_sgl_rd, limits.max_sgl_rd, uint, 0644);
+module_param_named(max_mr_pages, limits.max_fast_reg_page_list_len, uint, 0644);
+module_param_named(max_read_depth, limits.max_qp_init_rd_atom, int, 0644);
+module_param(max_segment, uint, 0644);
+
+struct ib_device_ops strict_rxe;
+static struct device *dma_device;
+
+static int strict_query_device(struct ib_device *device, struct ib_device_attr *attr,
+			       struct ib_udata *udata)
+{
+	int err = strict_rxe.query_device(device, attr, udata);
+
+	attr->max_qp_wr = limits.max_qp_wr;
+	attr->max_cqe = limits.max_cqe;
+	attr->max_send_sge = limits.max_send_sge;
+	attr->max_recv_sge = limits.max_recv_sge;
+	attr->max_sge_rd = limits.max_sge_rd;
+	attr->max_sgl_rd = limits.max_sgl_rd;
+	attr->max_fast_reg_page_list_len = limits.max_fast_reg_page_list_len;
+	attr->max_qp_init_rd_atom = limits.max_qp_init_rd_atom;
+	return err;
+}
+
+static int strict_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	if (strict_is_targets(&pd->res) && strict_should_fail("alloc_pd"))
+		return -ENOMEM;
+	return strict_rxe.alloc_pd(pd, udata);
+}
+
+static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
+{
+	u32 most = pd->device->attrs.max_fast_reg_page_list_len;
+
+	if (strict_is_targets(&pd->res) &&
+	    (strict_violation(pages > most, "an MR of %u pages, above %u", pages, most) ||
+	     strict_should_fail("alloc_mr")))
+		return ERR_PTR(-ENOMEM);
+	return strict_rxe.alloc_mr(pd, type, pages);
+}
+
+static void strict_shift_addresses(struct scatterlist *list, int count, u64 by)
+{
+	struct scatterlist *sg;
+	int i;
+
+	for_each_sg(list, sg, count, i)
+		sg_dma_address(sg) += by;
+}
+
+/* rxe takes DMA addresses for kernel addresses, and here they are physical ones. */
+static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
+			    unsigned int *offset)
+{
+	int mapped;
+
+	if (strict_is_targets(&mr->pd->res) && strict_should_fail("map_mr_sg"))
+		return -ENOMEM;
+	strict_shift_addresses(list, count, PAGE_OFFSET);
+	mapped = strict_rxe.map_mr_sg(mr, list, count, offset);
+	strict_shift_addresses(list, count, -PAGE_OFFSET);
+	return mapped;
+}
+
+/* ib_register_device(device, name, dma_device) has its arguments in di, si and dx. */
+static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct ib_device_ops *ops = &((struct ib_device *)regs->di)->ops;
+
+	if (ops->driver_id != RDMA_DRIVER_RXE)
+		return 0;
+
+	strict_rxe = *ops;
+	ops->query_device = strict_query_device;
+	ops->alloc_pd = strict_alloc_pd;
+	ops->alloc_mr = strict_alloc_mr;
+	ops->map_mr_sg = strict_map_mr_sg;
+	strict_wrap_queues(ops);
+
+	dma_set_max_seg_size(dma_device, max_segment);
+	regs->dx = (unsigned long)dma_device;
+	return 0;
+}
+
+static struct kprobe registration = {
+	.symbol_name = "ib_register_device",
+	.pre_handler = strict_registering,
+};
+
+static int __init strict_init(void)
+{
+	const struct platform_device_info info = {
+		.name = KBUILD_MODNAME,
+		.id = PLATFORM_DEVID_NONE,
+		.dma_mask = U64_MAX,
+	};
+	struct platform_device *platform = platform_device_register_full(&info);
+	int err;
+
+	if (IS_ERR(platform))
+		return PTR_ERR(platform);
+	dma_device = &platform->dev;
+	/* A bounce buffer keeps its offset in the page, or no MR could span two. */
+	dma_set_min_align_mask(dma_device, PAGE_SIZE - 1);
+
+	err = register_kprobe(&registration);
+	if (err)
+		goto remove_device;
+	err = strict_watch_mappings();
+	if (err)
+		goto remove_probe;
+	return 0;
+
+remove_probe:
+	unregister_kprobe(&registration);
+remove_device:
+	platform_device_unregister(platform);
+	return err;
+}
+module_init(strict_init);
+
+MODULE_DESCRIPTION("Makes rxe as strict as hardware, for tests");
+MODULE_SOFTDEP("pre: ib_core");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fails one of the target's calls on request: the fail_nth from now of the verb
+ * fail_verb. fail_nth counts down, so it reads 0 once that has happened. Each
+ * work request of a chain counts as a call, so a chain can fail half posted.
+ */
+#include <linux/kallsyms.h>
+#include <linux/kprobes.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/stacktrace.h>
+
+#include "strict.h"
+
+static char fail_verb[16];
+static atomic_t fail_nth;
+static char mutation[32];
+
+module_param_string(fail_verb, fail_verb, sizeof(fail_verb), 0644);
+module_param_named(fail_nth, fail_nth.counter, int, 0644);
+module_param_string(mutation, mutation, sizeof(mutation), 0644);
+
+/* For a target that was built with mutations.h. */
+bool strict_mutation_is(const char *name)
+{
+	return sysfs_streq(name, mutation);
+}
+EXPORT_SYMBOL_GPL(strict_mutation_is);
+
+static bool strict_is_armed(const char *verb)
+{
+	return atomic_read(&fail_nth) && sysfs_streq(verb, fail_verb);
+}
+
+bool strict_should_fail(const char *verb)
+{
+	return strict_is_armed(verb) && !atomic_dec_if_positive(&fail_nth);
+}
+
+static bool strict_called_by_target(void)
+{
+	char name[KSYM_SYMBOL_LEN];
+	unsigned long frames[16];
+	unsigned int count = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
+
+	while (count--) {
+		sprint_symbol_no_offset(name, frames[count]);
+		if (strstr(name, "[" STRICT_TARGET "]"))
+			return true;
+	}
+	return false;
+}
+
+/* The size is in dx. No bounce buffer is as long as this, so the mapping fails. */
+static int strict_bouncing(struct kprobe *probe, struct pt_regs *regs)
+{
+	if (strict_is_armed("dma_map") && strict_called_by_target() &&
+	    strict_should_fail("dma_map"))
+		regs->dx = SZ_1M;
+	return 0;
+}
+
+static struct kprobe bounce = {
+	.symbol_name = "swiotlb_map",
+	.pre_handler = strict_bouncing,
+};
+
+int strict_watch_mappings(void)
+{
+	return register_kprobe(&bounce);
+}

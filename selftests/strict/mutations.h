@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Forced into every file of a special build of the target, to give it the faults
+ * that the strict adapter must catch. Its parameter "mutation" picks one.
+ */
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+bool strict_mutation_is(const char *name);
+
+static inline int mutant_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
+				   const struct ib_recv_wr **bad)
+{
+	if (strict_mutation_is("double_repost"))
+		ib_post_recv(qp, wr, bad);
+	return ib_post_recv(qp, wr, bad);
+}
+
+static inline void mutant_sync_for_cpu(struct ib_device *device, u64 address, size_t size,
+				       enum dma_data_direction direction)
+{
+	if (!strict_mutation_is("no_sync_for_cpu"))
+		ib_dma_sync_single_for_cpu(device, address, size, direction);
+}
+
+static inline void mutant_sync_for_device(struct ib_device *device, u64 address, size_t size,
+					  enum dma_data_direction direction)
+{
+	if (!strict_mutation_is("no_sync_for_device"))
+		ib_dma_sync_single_for_device(device, address, size, direction);
+}
+
+static inline int mutant_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
+				   struct ib_qp_init_attr *attr)
+{
+	if (strict_mutation_is("short_sq")) {
+		attr->cap.max_send_wr = 4;
+		attr->cap.max_rdma_ctxs = 0;
+	}
+	return rdma_create_qp(id, pd, attr);
+}
+
+#define ib_post_recv			mutant_post_recv
+#define ib_dma_sync_single_for_cpu	mutant_sync_for_cpu
+#define ib_dma_sync_single_for_device	mutant_sync_for_device
+#define rdma_create_qp			mutant_create_qp

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The strict adapter of selftests/strict, in a guest with Options(strict=True)."""
+
+from .configfs import Value, writes
+from .guest import Guest
+
+PARAMETERS = "/sys/module/rxe_strict/parameters"
+
+# As harsh as leaves ib_iser its full depth and command size, and the target every segment length.
+DEFAULTS: dict[str, Value] = {
+    "max_qp_wr": 8192,
+    "max_cqe": 8192,
+    "max_send_sge": 2,
+    "max_recv_sge": 6,
+    "max_sge_rd": 1,
+    "max_sgl_rd": 0,
+    "max_mr_pages": 512,
+    "max_read_depth": 2,
+    "max_segment": 65536,
+    "refuse_qp_above": 2048,
+    "send_delay_us": 2000,
+    "fail_nth": 0,
+    "mutation": "none",
+}
+
+
+def configure(guest: Guest, **changes: Value) -> None:
+    """Set all parameters. The limits, max_*, apply to rxe devices that are added afterwards."""
+    guest.run(f"modprobe rxe_strict\n{writes(PARAMETERS, DEFAULTS | changes)}")
+
+
+def fail(guest: Guest, verb: str, nth: int) -> None:
+    """Make the target's nth next call of a verb fail."""
+    guest.run(writes(PARAMETERS, {"fail_verb": verb, "fail_nth": nth}))
+
+
+def stop_failing(guest: Guest) -> bool:
+    """Return whether the call that was to fail has come."""
+    return guest.run(f"cd {PARAMETERS}; read -r left <fail_nth; echo 0 >fail_nth; echo $left") == "0"
