@@ -1,12 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures for tests in a guest. Tests share a boot for as long as the guest stays healthy."""
 
+import contextlib
 import dataclasses
 import time
 
 import pytest
 
-from tools.lab import Backstores, Fabric, Guest, Initiator, Options, Target, health, kernels, slots
+from tools.lab import (
+    Backstores,
+    Fabric,
+    Guest,
+    Initiator,
+    Options,
+    Pair,
+    Target,
+    health,
+    kernels,
+    slots,
+)
+
+pytest.register_assert_rewrite("workloads")
 
 # After so many seconds, a guest makes way for others that wait for its slot.
 TURN = 120
@@ -33,35 +47,52 @@ def guest_options(item):
 
 def pytest_collection_modifyitems(items):
     """Bring together the tests that need the same kind of guest."""
-    items.sort(key=lambda item: sorted(map(repr, guest_options(item).items())))
+
+    def kind(item):
+        return "pair" in item.fixturenames, sorted(map(repr, guest_options(item).items()))
+
+    items.sort(key=kind)
 
 
-class SharedGuest:
+class SharedBoot:
+    """The Guest or Pair that this process has running."""
+
     def __init__(self):
-        self.guest = None
+        self.booted = None
 
-    def get(self, options):
-        if self.guest:
-            turn_is_over = time.monotonic() - self.guest.started > TURN and slots.waiting()
-            if turn_is_over or self.guest.options != options:
+    def get(self, kind, options):
+        if booted := self.booted:
+            turn_is_over = time.monotonic() - booted.started > TURN and slots.waiting()
+            if turn_is_over or not isinstance(booted, kind) or booted.options != options:
                 self.close()
-        if not self.guest:
-            self.guest = Guest(options)
-            self.guest.run("busybox dmesg -c")
-        return self.guest
+        if not self.booted:
+            self.booted = kind(options)
+        return self.booted
+
+    def check(self, test, guests):
+        """Clean up after a test, which fails if it did any damage."""
+        damage = []
+        for guest in guests:
+            problems, log = health.reset(guest)
+            test.add_report_section("teardown", "kernel log", log[-20000:])
+            damage += problems
+        if damage:
+            self.close(healthy=False)
+            pytest.fail("\n".join(damage), pytrace=False)
 
     def close(self, healthy=True):
-        guest, self.guest = self.guest, None
-        if guest:
-            with guest:
+        booted, self.booted = self.booted, None
+        if booted:
+            with contextlib.closing(booted):
+                guest = booted.target if isinstance(booted, Pair) else booted
                 problems = health.finish(guest) if healthy else []
             if problems:
                 pytest.fail("\n".join(problems), pytrace=False)
 
 
 @pytest.fixture(scope="session")
-def shared_guest():
-    shared = SharedGuest()
+def shared_boot():
+    shared = SharedBoot()
     yield shared
     shared.close()
 
@@ -74,16 +105,21 @@ def options(request):
 
 
 @pytest.fixture
-def guest(request, shared_guest, options):
+def guest(request, shared_boot, options):
     """A guest with ib_isert freshly loaded and nothing set up."""
-    guest = shared_guest.get(options)
+    guest = shared_boot.get(Guest, options)
     health.load_module(guest)
     yield guest
-    problems, log = health.reset(guest)
-    request.node.add_report_section("teardown", "kernel log", log[-20000:])
-    if problems:
-        shared_guest.close(healthy=False)
-        pytest.fail("\n".join(problems), pytrace=False)
+    shared_boot.check(request.node, [guest])
+
+
+@pytest.fixture
+def pair(request, shared_boot, options):
+    """Two such guests, linked to each other only."""
+    pair = shared_boot.get(Pair, options)
+    health.load_module(pair.target)
+    yield pair
+    shared_boot.check(request.node, [pair.initiator, pair.target])
 
 
 @pytest.fixture
@@ -106,3 +142,15 @@ def target(fabric):
 def initiator(guest):
     """open-iscsi."""
     return Initiator(guest)
+
+
+@pytest.fixture
+def report(record_property):
+    """A function that adds a figure to the summary at the end of the run."""
+    return lambda figure: record_property("figure", figure)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for result in terminalreporter.getreports("passed"):
+        for _, figure in result.user_properties:
+            terminalreporter.line(f"{result.nodeid}: {figure}")

@@ -1,13 +1,124 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Login, discovery and logout with open-iscsi."""
+"""Login, discovery, portals and logout, with open-iscsi."""
+
+import pytest
+
+from tools.lab import CommandError, Target
+from tools.lab.configfs import LIO, writes
+from workloads import round_trip
+
+HOST = "iqn.2027-01.test.lab:host"
+CHAP = {"userid": "host", "password": "the-secret-of-the-host"}
+MUTUAL = {"userid_mutual": "target", "password_mutual": "the-secret-of-the-target"}
+
+# Exit statuses of iscsiadm.
+FATAL_LOGIN_ERROR = 19
+AUTHORIZATION_FAILURE = 24
+
+
+def chap_settings(prefix, auth):
+    names = {
+        "userid": "username",
+        "password": "password",
+        "userid_mutual": "username_in",
+        "password_mutual": "password_in",
+    }
+    settings = {f"{prefix}.auth.{names[key]}": value for key, value in auth.items()}
+    return {f"{prefix}.auth.authmethod": "CHAP", **settings}
 
 
 def test_login_and_logout(guest, target, backstores, initiator):
     target.add_lun(backstores.ramdisk())
-    session = initiator.login(target)
-    assert guest.run(f"blockdev --getsize64 {session.disk}") == str(32 << 20)
-    session.logout()
+    info = f"{target.add_acl(HOST)}/info"
+    for _ in range(2):
+        session = initiator.login(target, name=HOST)
+        round_trip(session)
+        assert "TARG_CONN_STATE_LOGGED_IN" in guest.run(f"cat {info}")
+        session.logout()
+        guest.wait_until(f"grep -q 'No active' {info}")
+    logouts = f"{target.tpg}/../fabric_statistics/iscsi_logout_stats/normal_logouts"
+    assert guest.run(f"cat {logouts}") == "2"
 
 
-def test_discovery(target, initiator):
+@pytest.mark.parametrize("auth", [CHAP, CHAP | MUTUAL], ids=["one_way", "mutual"])
+def test_chap(guest, target, backstores, initiator, auth):
+    target.add_lun(backstores.ramdisk())
+    target.set_attribs(authentication=1, generate_node_acls=0)
+    target.add_acl(HOST, **auth)
+
+    wrong = auth | {list(auth)[-1]: "not-the-right-secret"}
+    node = initiator.node(target, chap_settings("node.session", wrong), HOST)
+    # With a wrong mutual secret, it is the initiator that refuses.
+    refusal = AUTHORIZATION_FAILURE if auth == CHAP else FATAL_LOGIN_ERROR
+    assert guest.attempt(node.login).status == refusal
+    round_trip(initiator.login(target, chap_settings("node.session", auth), name=HOST))
+
+
+def test_refusals_reach_the_initiator_as_over_tcp(guest, fabric, target, initiator):
+    target.set_attribs(generate_node_acls=0)
+    target.add_portal(port=3261, iser=False)
+    absent = Target(fabric, "iqn.2027-01.test.lab:absent")
+
+    for wanted, status in ((target, AUTHORIZATION_FAILURE), (absent, FATAL_LOGIN_ERROR)):
+        over_tcp = initiator.node(wanted, portal=f"{fabric.address}:3261", transport="tcp")
+        jobs = [guest.spawn(node.login) for node in (over_tcp, initiator.node(wanted))]
+        assert [job.wait(check=False).status for job in jobs] == [status, status]
+
+
+def test_discovery_of_one_target(target, initiator):
     assert initiator.discover(target.portal) == [(target.portal, target.iqn)]
+
+
+def test_discovery_with_mutual_chap(guest, target, initiator):
+    auth = CHAP | MUTUAL
+    guest.run(writes(f"{LIO}/iscsi/discovery_auth", auth | {"enforce_discovery_auth": 1}))
+    with pytest.raises(CommandError, match=f"exit status {AUTHORIZATION_FAILURE}"):
+        initiator.discover(target.portal)
+    found = initiator.discover(target.portal, chap_settings("discovery.sendtargets", auth))
+    assert found == [(target.portal, target.iqn)]
+
+
+def test_discovery_of_1000_targets(guest, target, initiator):
+    names = [f"iqn.2027-01.test.lab:number{number}" for number in range(999)]
+    guest.run(
+        f"""
+        cd {LIO}/iscsi
+        names=$(cat)
+        printf '%s/tpgt_1/np/0.0.0.0:3260\\n' $names | xargs busybox mkdir -p
+        for name in $names; do
+            echo 1 >$name/tpgt_1/np/0.0.0.0:3260/iser
+            echo 1 >$name/tpgt_1/enable
+        done
+        """,
+        timeout=240,
+        stdin=" ".join(names).encode(),
+    )
+    expected = [(target.portal, name) for name in [target.iqn, *names]]
+    assert sorted(initiator.discover(target.portal)) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("listen", "connect"),
+    [("{v4}", ["{v4}"]), ("[{v6}]", ["[{v6}]"]), ("[::]", ["[{v6}]", "{v4}"])],
+    ids=["specific_ipv4", "specific_ipv6", "wildcard_ipv6_takes_ipv4_too"],
+)
+def test_portal_addresses(fabric, backstores, initiator, listen, connect):
+    addresses = {"v4": fabric.address, "v6": fabric.address6}
+    target = Target(fabric).up(listen.format(**addresses))
+    target.add_lun(backstores.ramdisk())
+    portals = [f"{address.format(**addresses)}:{target.port}" for address in connect]
+
+    assert initiator.discover(portals[0]) == [(portals[0], target.iqn)]
+    for session in initiator.login_all([initiator.node(target, portal=p) for p in portals]):
+        round_trip(session)
+
+
+# On iWARP the two would need the same TCP port.
+@pytest.mark.fabrics("rxe")
+def test_tcp_and_iser_on_one_portal(guest, target, backstores, initiator):
+    target.add_lun(backstores.ramdisk())
+    nodes = [initiator.node(target, transport=transport) for transport in ("tcp", "iser")]
+    tcp, iser = initiator.login_all(nodes)
+    for writer, reader in ((tcp, iser), (iser, tcp)):
+        round_trip(writer)
+        guest.run(f"cmp --bytes=1M {writer.disk} {reader.disk}")

@@ -7,6 +7,7 @@ from .fabric import Fabric
 from .guest import Guest, Options
 from .host import LabError
 from .openiscsi import Initiator, Session
+from .pair import Pair
 from .target import Target
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Job",
     "LabError",
     "Options",
+    "Pair",
     "Result",
     "Session",
     "Target",

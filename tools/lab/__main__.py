@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import apt, coverage, health, kernels, modules
+from . import apt, coverage, demo, health, kernels, modules, rootfs
 from .backstores import Backstores
 from .fabric import DRIVERS, Fabric
 from .guest import Guest, Options
@@ -33,7 +33,6 @@ def _run(arguments: argparse.Namespace) -> int:
     script = arguments.script.read_text()
     options = Options(arguments.kernel, arguments.module, command_line=arguments.append)
     with Guest(options) as guest:
-        guest.run("busybox dmesg -c")
         status = 1
         try:
             script = f"export {_environment(guest, arguments)}; exec 2>&1; set +e\n{script}"
@@ -52,6 +51,14 @@ def _build(arguments: argparse.Namespace) -> None:
     print(modules.build_isert(kernels.get(arguments.kernel), *arguments.variables))
 
 
+def _prepare(arguments: argparse.Namespace) -> None:
+    kernel = kernels.get(arguments.kernel)
+    rootfs.image()
+    modules.for_guest(kernel)
+    if arguments.module == "ours":
+        modules.build_isert(kernel)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python3 -m tools.lab")
     parser.add_argument("--kernel", default=kernels.DEFAULT, choices=kernels.KERNELS)
@@ -67,19 +74,29 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--timeout", type=float, default=120, metavar="SECONDS")
     run.set_defaults(action=_run)
 
+    show = commands.add_parser("demo", help="move verified data, and show each step")
+    show.set_defaults(action=lambda given: demo.run(Options(given.kernel, given.module)))
+
+    prepare = commands.add_parser("prepare", help="fill the cache and build the module")
+    prepare.set_defaults(action=_prepare)
+
     build = commands.add_parser("build", help="build the module and print its path")
     build.add_argument("variables", nargs="*", help="for kbuild, such as W=1")
     build.set_defaults(action=_build)
 
     headers = commands.add_parser("headers", help="print the kernel's build directory")
-    headers.set_defaults(action=lambda arguments: print(kernels.get(arguments.kernel).headers))
+    headers.set_defaults(action=lambda given: print(kernels.get(given.kernel).headers))
+
+    source = commands.add_parser("source", help="extract kernel sources and print their place")
+    source.add_argument("paths", nargs="*")
+    source.set_defaults(action=lambda given: print(kernels.source(given.kernel, *given.paths)))
 
     lines = commands.add_parser("coverage", help="report the lines that ran on the debug kernel")
     lines.set_defaults(action=lambda _: print(coverage.report()))
 
     install = commands.add_parser("install", help="install the Debian packages that are missing")
     install.add_argument("packages", nargs="+")
-    install.set_defaults(action=lambda arguments: apt.install(arguments.packages))
+    install.set_defaults(action=lambda given: apt.install(given.packages))
     return parser
 
 

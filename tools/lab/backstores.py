@@ -44,8 +44,10 @@ class Backstores:
     def iblock(self, device: str, **attrib: Value) -> Backstore:
         return self.create("iblock", f"udev_path={device}", device, **attrib)
 
-    def fileio(self, mib: int = 32, buffered: bool = True, **attrib: Value) -> Backstore:
-        file = f"/tmp/file{next(self._numbers)}"
+    def fileio(
+        self, mib: int = 32, buffered: bool = True, file: str = "", **attrib: Value
+    ) -> Backstore:
+        file = file or f"/tmp/file{next(self._numbers)}"
         control = f"fd_dev_name={file},fd_dev_size={mib << 20}"
         control += ",fd_buffered_io=1" if buffered else ""
         return self.create("fileio", control, file, **attrib)
@@ -62,6 +64,20 @@ class Backstores:
         device = f"/dev/{disk[-1]}"
         control = ",".join(f"scsi_{name}_id={value}" for name, value in ids)
         return self.create("pscsi", control, device)
+
+    def tcmu(self, mib: int = 32, sector: int = 512) -> Backstore:
+        """Serve a raw image from tcmu-runner. There can be only one."""
+        file = f"/tmp/image{next(self._numbers)}"
+        self.guest.run(f"""
+            truncate --size={mib}M {file}
+            modprobe target_core_user
+            lab-start-dbus
+            tcmu-runner >/dev/null 2>&1 &
+        """)
+        control = f"dev_config=qcow/{file},dev_size={mib << 20},hw_block_size={sector}"
+        backstore = self.create("user", control, file)
+        self.guest.wait_until(f"ls -l /proc/$(pidof tcmu-runner)/fd | grep -q {file}")
+        return backstore
 
     def brd(self, mib: int = 32) -> str:
         """Return a RAM block device. All in one test have the size of the first."""

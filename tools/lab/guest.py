@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -49,8 +50,8 @@ class Guest:
     The directory share is /share in the guest, and the checkout is /checkout, read-only.
     """
 
-    def __init__(self, options: Options, link: socket.socket | None = None) -> None:
-        """Boot. A guest with a link has it as eth0, and its slot is the caller's to take."""
+    def __init__(self, options: Options, links: Sequence[socket.socket] = ()) -> None:
+        """Boot. Links become eth0, eth1 and so on; a Pair gives them, and takes the slots."""
         self.options = options
         self.kernel = kernels.get(options.kernel)
         with contextlib.ExitStack() as cleanup:
@@ -59,12 +60,12 @@ class Guest:
             self.share.mkdir()
             initramfs.make(self.kernel, self._updates(), self._dir / "initramfs")
             arguments = self._qemu_arguments()
-            if not link:
+            if not links:
                 for slot in slots.take(options.cpus if options.parallel else 1):
                     cleanup.enter_context(slot)
             self.started = time.monotonic()
-            self._start_qemu(arguments, link, cleanup)
-            self.run("true", timeout=BOOT_TIMEOUT)
+            self._start_qemu(arguments, links, cleanup)
+            self.run("busybox dmesg -c", timeout=BOOT_TIMEOUT)
             self._cleanup = cleanup.pop_all()
 
     def _updates(self) -> list[Path]:
@@ -80,7 +81,7 @@ class Guest:
         bounce = "swiotlb=131072,force" if options.strict else ""
         folder = "local,security_model=none,multidevs=remap"
         return [
-            *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64"),
+            *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64,+rdrand"),
             *("-machine", self.kernel.machine),
             *("-accel", f"tcg,thread={'multi' if options.parallel else 'single'}"),
             *(("-icount", "shift=0,sleep=off") if options.icount else ()),
@@ -95,17 +96,17 @@ class Guest:
         ]
 
     def _start_qemu(
-        self, arguments: list[str], link: socket.socket | None, cleanup: contextlib.ExitStack
+        self, arguments: list[str], links: Sequence[socket.socket], cleanup: contextlib.ExitStack
     ) -> None:
         ours, theirs = socket.socketpair()
         inherited = [theirs.fileno()]
         arguments += ["-chardev", f"socket,id=agent,fd={theirs.fileno()}"]
         arguments += ["-device", "virtserialport,chardev=agent"]
-        if link:
+        for link in links:
             inherited.append(link.fileno())
-            arguments += ["-netdev", f"socket,id=link,fd={link.fileno()}"]
+            arguments += ["-netdev", f"socket,id=link{link.fileno()},fd={link.fileno()}"]
             mac = f"52:54:00:00:00:{link.fileno() % 256:02x}"
-            arguments += ["-device", f"virtio-net,netdev=link,romfile=,mac={mac}"]
+            arguments += ["-device", f"virtio-net,netdev=link{link.fileno()},romfile=,mac={mac}"]
         with theirs, (self._dir / "console").open("ab") as console:
             self._qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig=KILL", "qemu-system-x86_64", *arguments],

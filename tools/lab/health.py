@@ -25,16 +25,24 @@ _REMOVE_FABRICS = """
     for link in /sys/class/net/lab*; do
         [ ! -e $link ] || ip link delete ${link##*/}
     done
+    for link in /sys/class/net/eth*; do
+        [ ! -e $link ] || ip address flush dev ${link##*/} scope global
+        [ ! -e $link ] || tc qdisc replace dev ${link##*/} root pfifo
+    done
 """
+
+
+def loaded_module(guest: Guest) -> str:
+    """Say which ib_isert is loaded. The stock one has no version."""
+    return guest.run("cd /sys/module/ib_isert; [ -e version ] && echo ours || echo stock")
 
 
 def load_module(guest: Guest) -> None:
     """Load ib_isert as LIO would, and make sure that it is the one that was asked for."""
     if guest.options.strict:
         strict.configure(guest)
-    loaded = guest.run(
-        "modprobe ib_isert; [ -e /sys/module/ib_isert/version ] && echo ours || echo stock"
-    )
+    guest.run("modprobe ib_isert")
+    loaded = loaded_module(guest)
     if loaded != guest.options.module:
         raise LabError(f"wanted ib_isert to be {guest.options.module}, but it is {loaded}")
 

@@ -5,29 +5,19 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, host, modules
+from . import host, modules, programs
 from .kernels import Kernel
 
 INSIDE = Path(__file__).parent / "inside"
 
 
-def _agent() -> Path:
-    source = INSIDE / "agent.c"
-
-    def compile_agent(entry: Path) -> None:
-        host.run("gcc", "-O2", "-Wall", "-Wextra", "-static", "-o", entry / "lab-agent", source)
-
-    return cache.entry("agent", source.read_text(), compile_agent) / "lab-agent"
-
-
 def make(kernel: Kernel, updates: Sequence[Path], archive: Path) -> None:
     tree = archive.with_suffix(".tree")
-    overlay = tree / "overlay"
-    programs = overlay / "usr/local/bin"
+    bin_dir = tree / "overlay/usr/local/bin"
     module_dir = tree / "lib/modules" / kernel.release
 
-    shutil.copytree(INSIDE / "bin", programs)
-    shutil.copy(_agent(), programs)
+    shutil.copytree(INSIDE / "bin", bin_dir)
+    shutil.copy(programs.compiled(INSIDE / "agent.c"), bin_dir / "lab-agent")
     shutil.copy(INSIDE / "init", tree)
     (tree / "bin").mkdir()
     shutil.copy("/bin/busybox", tree / "bin")

@@ -23,12 +23,11 @@ class Kernel:
     machine: str = "pc"
 
 
-def kbuild(headers: Path, directory: Path, *arguments: str) -> str:
-    """Run kbuild on the external modules in a directory."""
+def make(directory: Path, *arguments: str) -> str:
     jobs = f"-j{len(os.sched_getaffinity(0))}"
-    # Variables given to a make above us are not meant for kbuild.
-    make = ["env", "MAKEFLAGS=", "make", "--no-print-directory", jobs]
-    return host.run(*make, "-C", headers, f"M={directory}", *arguments, merge_stderr=True)
+    # Variables given to a make above us are not meant for this one.
+    clean = ["env", "-i", f"PATH={os.environ['PATH']}"]
+    return host.run(*clean, "make", jobs, "-C", directory, *arguments, merge_stderr=True)
 
 
 def source(series: str, *members: str, archive: apt.Archive = apt.HOST_ARCHIVE) -> Path:
@@ -63,7 +62,7 @@ def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE) 
     def build_siw(entry: Path) -> None:
         path = "drivers/infiniband/sw/siw"
         host.run("cp", "-rT", source(series, path, archive=archive) / path, entry)
-        kbuild(headers, entry, "CONFIG_RDMA_SIW=m", "modules")
+        make(headers, f"M={entry}", "CONFIG_RDMA_SIW=m", "modules")
 
     siw = cache.entry(f"siw-{series}", packages, build_siw)
     modules = tree / "lib/modules" / release / "kernel"

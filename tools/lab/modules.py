@@ -2,6 +2,7 @@
 """Building the checkout's modules, and choosing those of the kernel's that a guest gets."""
 
 import lzma
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,31 +25,15 @@ GUEST_MODULES = """
 
 
 def build(kernel: Kernel, name: str, base: Path, paths: Sequence[str], *arguments: str) -> Path:
-    """Build the Kbuild file among base's paths in .build/, and return the directory.
-
-    kbuild writes beside the sources, so it is given a tree of links to them.
-    """
+    """Build a Kbuild file and its sources, all entries of base. Return the place in .build/."""
     directory = host.BUILD / kernel.release / name
-    with cache.locked(directory.with_suffix(".lock")):
-        directory.mkdir(exist_ok=True)
-        host.run("find", directory, "-xtype", "l", "-delete")
-        for path in paths:
-            for file in [base / path, *(base / path).rglob("*")]:
-                link = directory / file.relative_to(base)
-                if _is_source(file) and not link.is_symlink():
-                    link.parent.mkdir(parents=True, exist_ok=True)
-                    link.symlink_to(file)
-        output = kernels.kbuild(kernel.headers, directory, *arguments, "modules")
-    if "warning" in output.lower():
+    sources = " ".join(str(base / path) for path in paths)
+    variables = [f"KDIR={kernel.headers}", f"OUT={directory}", f"SOURCES={sources}", *arguments]
+    with cache.locked(directory.with_name(f"{name}.lock")):
+        output = kernels.make(host.CHECKOUT, *variables, "modules")
+    if re.search("warning|error:", output, re.IGNORECASE):
         print(output, file=sys.stderr)
     return directory
-
-
-def _is_source(file: Path) -> bool:
-    """Tell sources from what a plain make leaves beside them."""
-    if file.name in ("Kbuild", "Makefile"):
-        return True
-    return file.suffix in (".c", ".h") and not file.name.endswith(".mod.c")
 
 
 def build_isert(kernel: Kernel, *arguments: str) -> Path:
@@ -60,7 +45,8 @@ def build_isert(kernel: Kernel, *arguments: str) -> Path:
 
 
 def build_strict(kernel: Kernel) -> Path:
-    return build(kernel, "strict", host.CHECKOUT / "selftests/strict", ["."]) / "rxe_strict.ko"
+    base = host.CHECKOUT / "selftests/strict"
+    return build(kernel, "strict", base, [file.name for file in base.iterdir()]) / "rxe_strict.ko"
 
 
 def for_guest(kernel: Kernel) -> Path:

@@ -3,9 +3,10 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .channel import TIMEOUT
 from .configfs import Value
 from .guest import Guest
 from .target import Target
@@ -16,9 +17,17 @@ Settings = Mapping[str, Value]
 
 DEFAULTS: Settings = {
     "node.session.initial_login_retry_max": 1,
+    "node.session.timeo.replacement_timeout": 5,
     "node.session.cmds_max": 128,
     "node.session.queue_depth": 32,
 }
+
+
+@dataclass(frozen=True)
+class Node:
+    iface: str
+    # The shell command that logs in.
+    login: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,10 @@ class Session:
     @property
     def connection_sysfs(self) -> str:
         return f"/sys/class/iscsi_connection/connection{self.number}:0"
+
+    @property
+    def block_sysfs(self) -> str:
+        return self.disk.replace("/dev/", "/sys/block/")
 
     def logout(self) -> None:
         self.guest.run(f"iscsiadm -m session -r {self.number} --logout")
@@ -88,21 +101,32 @@ class Initiator:
         )
         return re.findall(r"^(\S+),\d+ (\S+)$", found, re.MULTILINE)
 
-    def login(
+    def node(
         self,
         target: Target,
         settings: Settings | None = None,
         name: str = NAME,
         portal: str = "",
         transport: str = "iser",
-    ) -> Session:
-        """Open a new session with these iscsid.conf settings, and wait for all its disks."""
+    ) -> Node:
+        """Record how to log in to a target, with these iscsid.conf settings."""
         iface, prepare = self._prepare(settings, name, transport)
-        node = f"iscsiadm -m node -T {target.iqn} -p {portal or target.portal},1 -I {iface}"
-        found = self.guest.run(f"""
-            {prepare}
-            {node} -o new >&2
-            {node} --login >&2
-            lab-find-session {iface} {len(target.luns)}
-        """).split()
-        return Session(self.guest, int(found[0]), found[1::2], found[2::2])
+        command = f"iscsiadm -m node -T {target.iqn} -p {portal or target.portal},1 -I {iface}"
+        self.guest.run(f"{prepare}{command} -o new")
+        return Node(iface, f"{command} --login")
+
+    def login_all(self, nodes: Sequence[Node], timeout: float = TIMEOUT) -> list[Session]:
+        """Log in to nodes together, and wait for all their disks.
+
+        iscsid idles for a second in each login, so this is much quicker than one by one.
+        """
+        jobs = [
+            self.guest.spawn(f"{node.login} >&2; lab-find-session {node.iface}") for node in nodes
+        ]
+        found = [line.split() for job in jobs for line in job.wait(timeout).stdout.splitlines()]
+        return [Session(self.guest, int(words[0]), words[1::2], words[2::2]) for words in found]
+
+    def login(self, target: Target, settings: Settings | None = None, **how: str) -> Session:
+        """Open one new session. The arguments are those of node()."""
+        (session,) = self.login_all([self.node(target, settings, **how)])
+        return session

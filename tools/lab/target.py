@@ -23,9 +23,9 @@ class Target:
         """The address and port that initiators connect to."""
         return f"{self.fabric.address}:{self.port}"
 
-    def up(self) -> "Target":
+    def up(self, address: str = "0.0.0.0") -> "Target":
         self.create()
-        self.add_portal()
+        self.add_portal(address)
         return self
 
     def create(self) -> None:

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PIPE_BYTES (1 << 20)
+#define PIPE_BYTES (1024 * 1024)
 #define CHUNK_BYTES 32000
 
 enum frame_type { START, STDIN, SIGNAL, STDOUT, STDERR, EXIT };
@@ -126,7 +126,7 @@ static void *watch_job(void *argument)
 
 static void start_job(__u32 id, char *script)
 {
-	char *argv[] = { "sh", "-ec", script, NULL };
+	char *const argv[] = { "sh", "-ec", script, NULL };
 	struct job *job = malloc(sizeof(*job));
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;

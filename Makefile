@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNEL ?= 6.12
+MODULE ?= ours
+GUESTS ?= $(if $(TEST),0,$(shell nproc))
+
+RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)
+SOURCES = $(addprefix $(CURDIR)/,Kbuild drivers include)
+OUT = $(CURDIR)/.build/module
+KBUILD = $(MAKE) -C $(KDIR) M=$(OUT)
+DEPMOD = /sbin/depmod --basedir $(INSTALL_MOD_PATH)/ $(RELEASE)
+
+PYTHON = /usr/bin/python3
+LAB = $(PYTHON) -m tools.lab --kernel $(KERNEL) --module $(MODULE)
+
+.PHONY: modules install uninstall clean help demo test test-unit test-guest lint
+
+define HELP
+make             build ib_isert.ko for the running kernel, or for KDIR=DIRECTORY
+make install     install it under updates/, where it shadows the kernel's own
+make uninstall   remove it again
+make demo        move verified data through it in a QEMU guest; needs no RDMA hardware
+make test        run test-unit, then test-guest
+make test-unit   test the pure logic on the host, under ASan and UBSan
+make test-guest  test the module in QEMU guests
+    TEST=WORDS     only the tests whose names match, as for pytest -k
+    KERNEL=NAME    6.12 (the default), 6.1, 7.3 or debug
+    MODULE=stock   the kernel's own ib_isert instead of ours
+make lint        run every linter and type checker
+make clean       remove .build/
+endef
+
+# kbuild writes beside the sources, so it is given a tree of links to them.
+modules: $(KDIR)/Makefile
+	@mkdir -p $(OUT)
+	@find $(OUT) -xtype l -delete
+	@cp -rsf $(SOURCES) $(OUT)
+	$(KBUILD) modules
+
+$(KDIR)/Makefile:
+	$(error no kernel headers in $(KDIR): install them, or set KDIR)
+
+install: $(KDIR)/Makefile
+	$(if $(wildcard $(OUT)/modules.order),,$(error nothing to install: run make first))
+	$(KBUILD) INSTALL_MOD_DIR=updates DEPMOD=true modules_install
+	$(DEPMOD)
+
+uninstall: $(KDIR)/Makefile
+	rm -f $(INSTALL_MOD_PATH)/lib/modules/$(RELEASE)/updates/drivers/infiniband/ulp/isert/ib_isert.ko*
+	$(DEPMOD)
+
+clean:
+	rm -rf .build
+
+help:
+	@: $(info $(HELP))
+
+demo:
+	@$(LAB) demo
+
+test: $(if $(TEST),,test-unit) test-guest
+
+test-unit:
+	@$(LAB) install clang libclang-rt-14-dev libcmocka-dev
+	$(MAKE) -C selftests/unit KDIR="$$($(LAB) --kernel 6.12 headers)"
+
+test-guest:
+	@$(LAB) install python3-pytest python3-pytest-xdist librdmacm-dev
+	@$(LAB) prepare
+	$(PYTHON) -m pytest selftests/guest -n $(GUESTS) -k '$(TEST)' \
+		--kernel $(KERNEL) --module $(MODULE) $(PYTEST_FLAGS)
+
+lint:
+	@tools/lint/run

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Recycled data buffers: what they may show, and how they behave when memory is short."""
+
+import pytest
+
+from tools.lab import Target
+from workloads import Fio, program, round_trip
+
+# Debian's kernels clear each page that they hand out, which would hide a leak.
+pytestmark = pytest.mark.guest(command_line="init_on_alloc=0", memory_mib=640)
+
+
+def test_no_bytes_from_the_kernel_or_another_session(guest, fabric, target, backstores, initiator):
+    """These backends report success for a read and leave the buffer as they found it."""
+    target.add_lun(backstores.ramdisk(nullio=True))
+    target.add_lun(backstores.iblock(backstores.null_blk(max_sectors=1024)))
+    other = Target(fabric, "iqn.2027-01.test.lab:other").up()
+    other.add_lun(backstores.ramdisk())
+    reader, writer = initiator.login_all([initiator.node(target), initiator.node(other)])
+
+    def assert_only_zeros():
+        guest.run(f"""
+            yes secret | head -c 32M >/tmp/soil
+            rm /tmp/soil
+            for disk in {" ".join(reader.disks)}; do
+                for size in 512 4096 12800 65536 524288; do
+                    dd if=$disk of=/tmp/read bs=$size count=4 iflag=direct status=none
+                    cmp --bytes=$((4 * size)) /tmp/read /dev/zero
+                done
+            done
+        """)
+
+    round_trip(writer)
+    assert_only_zeros()
+    writer.logout()
+    guest.run("echo 2 >/proc/sys/vm/drop_caches")
+    assert_only_zeros()
+
+
+def test_fragmented_memory(guest, target, backstores, initiator):
+    backstore = backstores.iblock(
+        backstores.delayed(backstores.null_blk(memory_backed=1, max_sectors=1024), 50)
+    )
+    target.add_lun(backstore)
+    session = initiator.login(target)
+    reserve = guest.run("sysctl -n vm.min_free_kbytes")
+    guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
+    guest.spawn(f"exec {program('fragment')}").readline()
+    guest.run(f"sysctl vm.min_free_kbytes={reserve}")
+
+    free_blocks = guest.run("grep DMA32 /proc/buddyinfo").split()[4:]
+    large = sum(int(count) << order for order, count in enumerate(free_blocks) if order >= 4)
+    assert large * 4096 < 12 << 20, "there are still large pages for all the commands"
+    Fio(guest, {"filename": session.disk}, size="16M", bs="512k", iodepth=32).verified()
+    round_trip(session, backstore)
