@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection as the RDMA CM sees it: from the request to the one teardown of
+ * everything that belongs to the adapter.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/vmalloc.h>
+#include <rdma/ib_cm.h>
+
+#include "cm.h"
+#include "qp.h"
+#include "rx.h"
+#include "sysfs.h"
+#include "text.h"
+#include "watchdog.h"
+
+/* A peer that overruns our buffers is told to retry in 0.64 ms, not the default 655. */
+#define ISERT_RNR_TIMER		IB_RNR_TIMER_000_64
+#define ISERT_RNR_RETRY_FOREVER	7
+
+/*
+ * Waits for nothing but the adapter, so that a device can be removed whatever the
+ * backends are doing. The CM holds the removal back until the id is destroyed.
+ */
+static void isert_cm_close_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, close_work);
+
+	mutex_lock(&conn->verbs_lock);
+	/* If these are queued again, they see the state and do nothing. */
+	cancel_delayed_work_sync(&conn->watchdog_work);
+	cancel_work_sync(&conn->post_work);
+	if (conn->accepted) {
+		rdma_disconnect(conn->cm_id);
+		ib_drain_qp(conn->qp);
+	}
+	isert_sq_unmap(conn);
+	isert_rq_unmap(conn);
+	isert_qp_destroy(conn);
+	mutex_unlock(&conn->verbs_lock);
+	rdma_destroy_id(conn->cm_id);
+
+	isert_backlog_remove(conn);
+	isert_conn_advance(conn, ISERT_CLOSED);
+	complete(&conn->closed);
+	kobject_put(&conn->kobj);
+}
+
+/* Both the adapter and LIO are done with the connection. */
+static void isert_cm_release(struct kobject *kobj)
+{
+	struct isert_conn *conn = container_of(kobj, struct isert_conn, kobj);
+
+	cancel_delayed_work_sync(&conn->watchdog_work);
+	cancel_work_sync(&conn->rx_work);
+	cancel_work_sync(&conn->post_work);
+
+	isert_text_free(conn);
+	kfree(conn->login.reply.payload);
+	isert_sq_free(&conn->sq);
+	isert_rq_free(&conn->rq);
+	vfree(conn->tasks);
+	isert_pool_destroy(&conn->pool);
+	isert_backlog_put(conn->origin);
+	kfree(conn);
+}
+
+static const struct kobj_type isert_conn_type = {
+	.release = isert_cm_release,
+	.sysfs_ops = &kobj_sysfs_ops,
+	.default_groups = isert_conn_groups,
+};
+
+static int isert_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct isert_conn *conn = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ESTABLISHED:
+		isert_conn_advance(conn, ISERT_CONNECTED);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		isert_conn_lost(conn, "the peer disconnected");
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		isert_conn_fail(conn, "the RDMA device was removed");
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		isert_conn_fail(conn, "the address moved to another port");
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+	case RDMA_CM_EVENT_UNREACHABLE:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		isert_conn_fail(conn, "the peer left during set-up: %s",
+				rdma_event_msg(event->event));
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static struct isert_conn *isert_cm_alloc(struct rdma_cm_id *id)
+{
+	struct isert_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	static atomic_t last_id;
+
+	if (!conn)
+		return NULL;
+
+	kobject_init(&conn->kobj, &isert_conn_type);
+	conn->id = atomic_inc_return(&last_id);
+	conn->cm_id = id;
+	conn->device = id->device;
+	conn->port = id->port_num;
+	conn->local = id->route.addr.src_addr;
+	conn->peer = id->route.addr.dst_addr;
+	strscpy(conn->device_name, dev_name(&id->device->dev), sizeof(conn->device_name));
+
+	mutex_init(&conn->verbs_lock);
+	spin_lock_init(&conn->login.lock);
+	init_completion(&conn->closing);
+	init_completion(&conn->closed);
+	INIT_LIST_HEAD(&conn->login.backlog_node);
+	INIT_LIST_HEAD(&conn->receiver.awaiting);
+	INIT_WORK(&conn->rx_work, isert_rx_work);
+	INIT_WORK(&conn->post_work, isert_sq_post_work);
+	INIT_WORK(&conn->close_work, isert_cm_close_work);
+	INIT_DELAYED_WORK(&conn->watchdog_work, isert_watchdog_work);
+	conn->login.start_time = jiffies;
+	return conn;
+}
+
+/* InfiniBand pads missing private data with zeroes, so zeroes promise nothing. */
+static bool isert_cm_may_invalidate(const struct isert_conn *conn,
+				    const struct rdma_conn_param *request)
+{
+	const struct iser_cm_hdr *hdr = request->private_data;
+
+	return hdr && request->private_data_len >= sizeof(*hdr) &&
+	       (hdr->flags & (ISER_ZBVA_NOT_SUP | ISER_SEND_W_INV_NOT_SUP)) == ISER_ZBVA_NOT_SUP &&
+	       (conn->device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS);
+}
+
+/* The CM has turned the request round: its initiator_depth is what the peer can serve. */
+static int isert_cm_accept(struct isert_conn *conn, const struct rdma_conn_param *request)
+{
+	const struct ib_device_attr *limits = &conn->device->attrs;
+	struct iser_cm_hdr hdr = { .flags = ISERT_ZBVA_NOT_USED };
+	struct rdma_conn_param reply = {
+		.initiator_depth = min_t(u32, request->initiator_depth, limits->max_qp_init_rd_atom),
+		.responder_resources = min_t(u32, request->responder_resources,
+					     limits->max_qp_rd_atom),
+		.rnr_retry_count = ISERT_RNR_RETRY_FOREVER,
+		.private_data = &hdr,
+		.private_data_len = sizeof(hdr),
+	};
+
+	conn->read_depth = reply.initiator_depth;
+	conn->remote_invalidation = isert_cm_may_invalidate(conn, request);
+	if (!conn->remote_invalidation)
+		hdr.flags |= ISERT_SEND_W_INV_NOT_USED;
+	return rdma_set_min_rnr_timer(conn->cm_id, ISERT_RNR_TIMER) ?:
+	       rdma_accept(conn->cm_id, &reply);
+}
+
+/* Returns false, having failed @conn, if the request must be rejected. */
+static bool isert_cm_prepare(struct isert_conn *conn)
+{
+	int err = isert_qp_create(conn);
+
+	if (err) {
+		isert_conn_fail(conn, "cannot create queues on %s: %pe", conn->device_name,
+				ERR_PTR(err));
+		return false;
+	}
+
+	isert_sq_init(conn);
+	err = isert_send_init(conn, &conn->login.reply) ?:
+	      isert_send_init(conn, &conn->login.refusal) ?:
+	      isert_rq_alloc(conn, 1, ISERT_LOGIN_TEXT_LEN) ?:
+	      isert_rq_refill(conn) ?:
+	      kobject_add(&conn->kobj, isert_connections_dir, "%u", conn->id);
+	if (err)
+		isert_conn_fail(conn, "cannot prepare for the login: %pe", ERR_PTR(err));
+	return !err;
+}
+
+/* In the listener's event handler. An error has the CM destroy @id; else the close work will. */
+int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *request)
+{
+	struct isert_conn *conn = isert_cm_alloc(id);
+	int err;
+
+	if (!conn) {
+		pr_warn_ratelimited("%s: peer %pISpc: closed: no memory for a connection\n",
+				    backlog->origin.address, &id->route.addr.dst_addr);
+		return -ENOMEM;
+	}
+	id->context = conn;
+	id->event_handler = isert_cm_event;
+
+	mutex_lock(&conn->verbs_lock);
+	isert_backlog_add(backlog, conn);
+	if (isert_conn_closing(conn) || !isert_cm_prepare(conn)) {
+		rdma_reject(id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
+	} else {
+		err = isert_cm_accept(conn, request);
+		conn->accepted = !err;
+		if (err)
+			isert_conn_fail(conn, "cannot accept: %pe", ERR_PTR(err));
+		else
+			isert_conn_kick_watchdog(conn, HZ);
+	}
+	mutex_unlock(&conn->verbs_lock);
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ISERT_KEYS_H
+#define ISERT_KEYS_H
+
+#include <linux/types.h>
+
+/* The most text in a login PDU, and the default of every segment length. */
+#define ISERT_LOGIN_TEXT_LEN	8192
+#define ISERT_MIN_SEGMENT_LEN	512
+#define ISERT_NAME_LEN		224
+
+enum isert_declared {
+	ISERT_UNDECLARED,
+	ISERT_DECLARED_NO,
+	ISERT_DECLARED_YES,
+};
+
+/* What the initiator has said so far in its Login Requests. */
+struct isert_keys {
+	enum isert_declared hello_required;
+	enum isert_declared solicited_only;	/* TaggedBufferForSolicitedDataOnly */
+	u32 max_unexpected;			/* 0 for no limit */
+	u32 segment_len;			/* TargetRecvDataSegmentLength, capped; or 0 */
+	bool knows_rfc7145;			/* it declared a key that RFC 7145 added */
+	bool owe_max_unexpected;
+	bool owe_max_ahs;
+	char initiator_name[ISERT_NAME_LEN];	/* printable */
+};
+
+/* NUL-terminated key=value records. */
+struct isert_text {
+	char *data;
+	u32 len;
+	u32 size;
+};
+
+const char *isert_keys_filter(struct isert_keys *keys, const char *in, u32 len,
+			      u32 max_segment_len, struct isert_text *out);
+bool isert_keys_declare(struct isert_keys *keys, u32 max_unexpected, struct isert_text *out);
+const char *isert_keys_send_targets(const char *text);
+void isert_keys_copy_name(char name[ISERT_NAME_LEN], const char *from);
+
+#endif /* ISERT_KEYS_H */

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The send queue, and the only place that posts to it.
+ *
+ * Any context may queue a send, and that never fails. The connection's post work
+ * takes sends in order, as far as its credits reach, and posts them as one chain.
+ * Being the only context that builds PDUs, it hands out StatSNs in wire order.
+ *
+ * From isert_sq_queue() until ->done(), a send and the memory that it points to
+ * belong to the queue. Once anything fails, they stay with it until
+ * isert_sq_unmap(), which follows the drain.
+ */
+#include <linux/slab.h>
+#include <trace/events/isert.h>
+
+#include "conn.h"
+
+/* PDUs that share a doorbell and a completion. */
+#define ISERT_MAX_CHAIN	32
+
+struct isert_chain {
+	struct ib_send_wr *first;
+	struct ib_send_wr **link;
+	struct isert_send *last_pdu;
+};
+
+static void isert_send_unmap(struct isert_conn *conn, struct isert_send *send)
+{
+	if (send->rw_mapped) {
+		isert_rw_unmap(conn, send->rw);
+		send->rw_mapped = false;
+	}
+	if (unlikely(send->wr.num_sge > 1)) {
+		ib_dma_unmap_single(conn->device, send->sge[1].addr, send->sge[1].length,
+				    DMA_TO_DEVICE);
+		send->wr.num_sge = 1;
+		send->payload_len = 0;
+	}
+}
+
+static void isert_send_finish(struct isert_conn *conn, struct isert_send *send)
+{
+	const struct isert_send_ops *ops = send->ops;
+
+	isert_send_unmap(conn, send);
+	if (send->rw) {
+		if (!ops->build)
+			isert_credit_refund(&conn->sq.reads, 1);
+		if (send->rw->left) {
+			isert_fifo_push(&conn->sq.resumed, &send->node);
+			isert_conn_kick_post(conn);
+			return;
+		}
+		send->rw = NULL;
+	}
+	if (ops->done)
+		ops->done(conn, send);
+	if (unlikely(ops->last))
+		isert_conn_close(conn);
+}
+
+static void isert_send_done(struct ib_cq *cq, struct ib_wc *wc)
+{
+	struct isert_send *send = container_of(wc->wr_cqe, struct isert_send, cqe);
+	struct isert_conn *conn = cq->cq_context;
+	struct isert_sq *sq = &conn->sq;
+	u32 credits = 0;
+
+	if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		isert_conn_fail_wc(conn, "send or RDMA transfer", wc);
+		return;
+	}
+
+	do {
+		struct isert_send *earlier = send->earlier;
+
+		credits += send->credits;
+		isert_send_finish(conn, send);
+		send = earlier;
+	} while (send);
+	isert_credit_refund(&sq->slots, credits);
+
+	/* Pairs with isert_sq_starve(): it sees the refund, or we see the flag. */
+	smp_mb();
+	if (unlikely(READ_ONCE(sq->starved)))
+		isert_conn_kick_post(conn);
+}
+
+/* Appends the mapped piece. Alone, it is signalled; else the PDU after it completes it. */
+static void isert_chain_piece(struct isert_conn *conn, struct isert_chain *chain,
+			      struct isert_send *send, bool alone)
+{
+	struct ib_send_wr *wr;
+
+	send->wr.next = NULL;
+	wr = rdma_rw_ctx_wrs(&send->rw->ctx, conn->qp, conn->port, &send->cqe,
+			     alone ? NULL : &send->wr);
+	*chain->link = wr;
+	for (; wr && wr != &send->wr; wr = wr->next) {
+		/* Else an error here would be reported only as the flush of what follows. */
+		wr->wr_cqe = &send->cqe;
+		chain->link = &wr->next;
+	}
+}
+
+static int isert_send_map_payload(struct isert_conn *conn, struct isert_send *send)
+{
+	struct ib_sge *sge = &send->sge[1];
+
+	sge->addr = ib_dma_map_single(conn->device, send->payload, send->payload_len,
+				      DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(conn->device, sge->addr))
+		return -ENOMEM;
+	sge->length = send->payload_len;
+	send->wr.num_sge = 2;
+	return 0;
+}
+
+static int isert_chain_pdu(struct isert_conn *conn, struct isert_chain *chain,
+			   struct isert_send *send)
+{
+	struct ib_sge *sge = &send->sge[0];
+
+	ib_dma_sync_single_for_cpu(conn->device, sge->addr, sizeof(*send->tx), DMA_TO_DEVICE);
+	send->tx->hdr = (struct isert_hdr){ .iser.flags = ISCSI_CTRL };
+	sge->length = send->ops->build(conn, send);
+	WRITE_ONCE(conn->sq.told_max_cmd_sn, send->tx->hdr.bhs.max_statsn);
+	trace_isert_pdu_send(conn->id, &send->tx->hdr.bhs);
+	ib_dma_sync_single_for_device(conn->device, sge->addr, sizeof(*send->tx), DMA_TO_DEVICE);
+
+	send->wr.opcode = send->invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND;
+	send->wr.send_flags = 0;
+	send->invalidate = false;
+	*chain->link = &send->wr;
+	chain->link = &send->wr.next;
+
+	send->earlier = chain->last_pdu;
+	chain->last_pdu = send;
+	conn->sq.sealed = send->ops->last;
+	return unlikely(send->payload_len) ? isert_send_map_payload(conn, send) : 0;
+}
+
+/* Returns -EAGAIN if @send must wait for a completion. */
+static int isert_chain_add(struct isert_conn *conn, struct isert_chain *chain,
+			   struct isert_send *send)
+{
+	struct isert_rw *rw = send->rw;
+	struct isert_sq *sq = &conn->sq;
+	bool fetch = !send->ops->build;
+	bool has_pdu = true;
+	int wrs = 0;
+
+	/* Checked for the largest piece, so that nothing waits while it holds an MR. */
+	if (!isert_credit_has(&sq->slots, rw ? sq->piece_wrs + 1 : 1) ||
+	    (fetch && !isert_credit_has(&sq->reads, 1)) ||
+	    (sq->unfinished && send->ops->barrier))
+		return -EAGAIN;
+
+	if (rw) {
+		wrs = isert_rw_map(conn, rw);
+		if (unlikely(wrs < 0))
+			return wrs;
+		send->rw_mapped = true;
+		has_pdu = !fetch && rw->len == rw->left;
+		isert_chain_piece(conn, chain, send, !has_pdu);
+
+		if (fetch) {
+			isert_credit_take(&sq->reads, 1);
+		} else if (unlikely(send->unfinished == has_pdu)) {
+			send->unfinished = !has_pdu;
+			sq->unfinished += has_pdu ? -1 : 1;
+		}
+	}
+
+	send->earlier = NULL;
+	send->credits = wrs + has_pdu;
+	isert_credit_take(&sq->slots, send->credits);
+	if (has_pdu && isert_chain_pdu(conn, chain, send))
+		return -EFAULT;
+	return 0;
+}
+
+/* Returns 0 if nothing more waits, 1 if something may, or an errno. */
+static int isert_chain_fill(struct isert_conn *conn, struct isert_chain *chain)
+{
+	struct isert_sq *sq = &conn->sq;
+	int i, ret;
+
+	for (i = 0; i < ISERT_MAX_CHAIN; i++) {
+		struct isert_fifo *fifo = &sq->resumed;
+		struct llist_node *node = isert_fifo_pop(fifo);
+
+		if (likely(!node)) {
+			fifo = &sq->waiting;
+			node = isert_fifo_pop(fifo);
+		}
+		if (!node || unlikely(sq->sealed))
+			return 0;
+
+		ret = isert_chain_add(conn, chain, llist_entry(node, struct isert_send, node));
+		if (unlikely(ret)) {
+			isert_fifo_put_back(fifo, node);
+			return ret;
+		}
+	}
+	return 1;
+}
+
+/* Leaves the waiting sends to the next completion, unless one has come since @refunded. */
+static void isert_sq_starve(struct isert_conn *conn, u32 refunded)
+{
+	struct isert_sq *sq = &conn->sq;
+
+	WRITE_ONCE(sq->waits, sq->waits + 1);
+	WRITE_ONCE(sq->starved, true);
+	/* Pairs with isert_send_done(). */
+	smp_mb();
+	if (READ_ONCE(sq->slots.refunded) != refunded)
+		isert_conn_kick_post(conn);
+}
+
+void isert_sq_post_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, post_work);
+	struct isert_chain chain = { .link = &chain.first };
+	struct isert_sq *sq = &conn->sq;
+	u32 refunded = READ_ONCE(sq->slots.refunded);
+	int more, err;
+
+	if (unlikely(isert_conn_closing(conn)))
+		return;
+
+	WRITE_ONCE(sq->starved, false);
+	more = isert_chain_fill(conn, &chain);
+	/* MRs and mappings are short only until one of our own transfers completes. */
+	if (unlikely(more < 0 && more != -EAGAIN) &&
+	    (more == -EFAULT || sq->slots.taken == refunded)) {
+		isert_conn_fail(conn, "cannot map data for the adapter: %pe", ERR_PTR(more));
+		return;
+	}
+
+	/* Buffers go back before the responses that open the window for them. */
+	err = isert_rq_refill(conn);
+	if (likely(!err) && chain.first) {
+		*chain.link = NULL;
+		if (chain.last_pdu)
+			chain.last_pdu->wr.send_flags = IB_SEND_SIGNALED;
+		err = ib_post_send(conn->qp, chain.first, NULL);
+	}
+
+	if (unlikely(err))
+		isert_conn_fail(conn, "the adapter refused a work request: %pe", ERR_PTR(err));
+	else if (more < 0)
+		isert_sq_starve(conn, refunded);
+	else if (more)
+		isert_conn_kick_post(conn);
+}
+
+void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
+		    const struct isert_send_ops *ops)
+{
+	send->ops = ops;
+	isert_fifo_push(&conn->sq.waiting, &send->node);
+	isert_conn_kick_post(conn);
+}
+
+/* The adapter keeps to the depth agreed in the CM exchange. A Hello may lower it. */
+void isert_sq_limit_reads(struct isert_conn *conn, u32 read_depth)
+{
+	conn->sq.reads.limit = read_depth;
+	isert_rw_set_limits(conn, true);
+}
+
+/* Once the QP exists. */
+void isert_sq_init(struct isert_conn *conn)
+{
+	struct isert_sq *sq = &conn->sq;
+
+	sq->slots.limit = conn->sizes.sq - 1;
+	sq->reads.limit = sq->slots.limit;
+	sq->piece_wrs = isert_piece_wrs(conn->sizes.sq);
+	isert_rw_set_limits(conn, false);
+}
+
+/* Readies a zeroed send. It must stay in place until isert_sq_free(). */
+int isert_send_init(struct isert_conn *conn, struct isert_send *send)
+{
+	struct isert_tx *tx = kzalloc(sizeof(*tx), GFP_KERNEL);
+
+	lockdep_assert_held(&conn->verbs_lock);
+	if (!tx)
+		return -ENOMEM;
+
+	send->sge[0].addr = ib_dma_map_single(conn->device, tx, sizeof(*tx), DMA_TO_DEVICE);
+	if (ib_dma_mapping_error(conn->device, send->sge[0].addr)) {
+		kfree(tx);
+		return -ENOMEM;
+	}
+
+	send->tx = tx;
+	send->sge[0].lkey = conn->pd->local_dma_lkey;
+	send->sge[1].lkey = conn->pd->local_dma_lkey;
+	send->cqe.done = isert_send_done;
+	send->wr.wr_cqe = &send->cqe;
+	send->wr.sg_list = send->sge;
+	send->wr.num_sge = 1;
+	send->sibling = conn->sq.sends;
+	conn->sq.sends = send;
+	return 0;
+}
+
+/* After the drain: takes everything back from the adapter, sent or not. */
+void isert_sq_unmap(struct isert_conn *conn)
+{
+	struct isert_send *send;
+
+	for (send = conn->sq.sends; send; send = send->sibling) {
+		isert_send_unmap(conn, send);
+		ib_dma_unmap_single(conn->device, send->sge[0].addr, sizeof(*send->tx),
+				    DMA_TO_DEVICE);
+	}
+}
+
+void isert_sq_free(struct isert_sq *sq)
+{
+	struct isert_send *send;
+
+	for (send = sq->sends; send; send = send->sibling)
+		kfree(send->tx);
+}

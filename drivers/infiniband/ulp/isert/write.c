@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Gathers a write's data, immediate, then unsolicited, then by RDMA Read, and
+ * executes it. All but the fetch's completion runs in the receive context.
+ *
+ * While task->awaits_data is set, the command is ours alone. An abort only marks
+ * it, and waits until we execute or fail it.
+ */
+#include <scsi/scsi_proto.h>
+#include <trace/events/isert.h>
+
+#include "pi.h"
+#include "write.h"
+
+#define ISERT_PREEMPT_AND_ABORT	0x05
+
+/* Called inside transport_generic_new_cmd(); isert_write_start() goes on from there. */
+int isert_get_dataout(struct iscsit_conn *lio, struct iscsit_cmd *cmd, bool recovery)
+{
+	return 0;
+}
+
+static bool isert_write_aborted(const struct isert_task *task)
+{
+	return READ_ONCE(task->cmd->se_cmd.transport_state) & CMD_T_ABORTED;
+}
+
+static void isert_write_execute_work(struct work_struct *work)
+{
+	target_execute_cmd(&container_of(work, struct isert_task, execute)->cmd->se_cmd);
+}
+
+static void isert_write_execute(struct isert_conn *conn, struct isert_task *task)
+{
+	struct se_cmd *se_cmd = &task->cmd->se_cmd;
+	const u8 *cdb = se_cmd->t_task_cdb;
+	sense_reason_t reason = TCM_NO_SENSE;
+
+	trace_isert_task_execute(conn->id, task->cmd->init_task_tag, task->expected_len);
+	atomic_long_add(task->expected_len, &conn->lio->sess->rx_data_octets);
+	WRITE_ONCE(conn->stats.write_bytes, conn->stats.write_bytes + task->expected_len);
+
+	if (unlikely(isert_write_aborted(task)))
+		reason = TCM_CHECK_CONDITION_ABORT_CMD;
+	else if (unlikely(task->wire.sg))
+		reason = isert_pi_separate(task);
+	if (unlikely(reason)) {
+		isert_task_fail(task, reason);
+		return;
+	}
+
+	task->awaits_data = false;
+	if (likely(cdb[0] != PERSISTENT_RESERVE_OUT) || (cdb[1] & 0x1f) != ISERT_PREEMPT_AND_ABORT) {
+		target_execute_cmd(se_cmd);
+		return;
+	}
+	/* It waits for the commands that it aborts, and some may need this context to end. */
+	INIT_WORK(&task->execute, isert_write_execute_work);
+	queue_work(isert_slow_wq, &task->execute);
+}
+
+void isert_write_execute_fetched(struct isert_conn *conn)
+{
+	struct llist_node *node;
+
+	while ((node = isert_fifo_pop(&conn->receiver.fetched)))
+		isert_write_execute(conn, llist_entry(node, struct isert_task, fetched));
+}
+
+static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send)
+{
+	isert_fifo_push(&conn->receiver.fetched, &isert_task_of_send(send)->fetched);
+	isert_conn_kick_rx(conn);
+}
+
+static const struct isert_send_ops isert_fetch_ops = {
+	.done = isert_write_fetched,
+};
+
+/* Once the unsolicited data is in. */
+static void isert_write_fetch_rest(struct isert_conn *conn, struct isert_task *task)
+{
+	struct isert_rw *rw = &task->rw;
+
+	rw->left = task->expected_len - task->burst.received;
+	if (!rw->left || unlikely(isert_write_aborted(task))) {
+		isert_write_execute(conn, task);
+		return;
+	}
+	if (unlikely(!task->has_stag || !conn->read_depth)) {
+		isert_conn_fail(conn, "write needs an RDMA Read, but %s",
+				task->has_stag ? "the read depth is 0" : "has no Write STag");
+		return;
+	}
+
+	/*
+	 * By RFC 7145 the address is that of the whole buffer. Linux and libiscsi give
+	 * that of the first solicited byte without saying so, which makes it our default.
+	 */
+	if (conn->keys.solicited_only == ISERT_DECLARED_NO)
+		rw->remote_addr += task->burst.received;
+	rw->dir = DMA_FROM_DEVICE;
+	task->send.rw = rw;
+	trace_isert_task_fetch(conn->id, task->cmd->init_task_tag, rw->left);
+	isert_sq_queue(conn, &task->send, &isert_fetch_ops);
+}
+
+/* Takes the data segment of @rx. Returns whether the unsolicited data is complete. */
+static bool isert_write_place(struct isert_task *task, const struct isert_rx *rx)
+{
+	u32 done, len, total = rx->pdu.data_len;
+
+	if (rx == task->lent) {
+		isert_cursor_skip(&task->rw.next, total);
+	} else {
+		for (done = 0; done < total; done += len) {
+			void *to;
+
+			len = total - done;
+			to = isert_cursor_next(&task->rw.next, &len);
+			isert_rx_copy_data(rx, done, to, len);
+		}
+	}
+	task->burst.received += total;
+	return isert_rx_hdr(rx)->bhs.flags & ISCSI_FLAG_CMD_FINAL;
+}
+
+/* Releases a command that ends before its data is taken. Any Data-Out will be dropped. */
+void isert_write_abandon(struct isert_conn *conn, struct isert_rx *rx)
+{
+	u8 flags = isert_rx_hdr(rx)->bhs.flags;
+
+	if ((flags & ISCSI_FLAG_CMD_WRITE) && !(flags & ISCSI_FLAG_CMD_FINAL))
+		conn->receiver.stray_bursts++;
+	isert_rq_release(&conn->rq, rx);
+}
+
+/* Takes over a write that has its buffers, and @rx with it. */
+void isert_write_start(struct isert_conn *conn, struct isert_task *task, struct isert_rx *rx)
+{
+	struct isert_receiver *receiver = &conn->receiver;
+	bool complete;
+
+	task->awaits_data = true;
+	task->rw.next = (struct isert_cursor){ task->wire.sg ?: task->cmd->se_cmd.t_data_sg };
+	task->burst = (struct isert_burst){
+		.limit = min(task->expected_len, conn->params.first_burst_len),
+	};
+
+	complete = isert_write_place(task, rx);
+	if (!task->lent)
+		isert_rq_release(&conn->rq, rx);
+	if (likely(complete)) {
+		isert_write_fetch_rest(conn, task);
+		return;
+	}
+
+	if (list_empty(&receiver->awaiting))
+		receiver->data_out_time = jiffies;
+	list_add_tail(&task->awaiting, &receiver->awaiting);
+}
+
+/* Returns false if no write waits for this Data-Out. The caller keeps @rx. */
+bool isert_write_data_out(struct isert_conn *conn, struct isert_rx *rx)
+{
+	const struct iscsi_data *req = (const void *)&isert_rx_hdr(rx)->bhs;
+	struct isert_task *task;
+
+	list_for_each_entry(task, &conn->receiver.awaiting, awaiting) {
+		const char *fault;
+
+		if (task->cmd->init_task_tag != req->itt)
+			continue;
+
+		fault = isert_pdu_check_data_out(&rx->pdu, req, &task->burst);
+		if (fault) {
+			isert_conn_fail(conn, "%s", fault);
+			return true;
+		}
+		conn->receiver.data_out_time = jiffies;
+		task->burst.data_sn++;
+		if (isert_write_place(task, rx)) {
+			list_del(&task->awaiting);
+			isert_write_fetch_rest(conn, task);
+		}
+		return true;
+	}
+	return false;
+}
+
+/*
+ * Looks after the writes that wait for Data-Out. An initiator need not finish one
+ * that it has aborted. @idle says that no PDU waits, so any delay is the peer's.
+ */
+void isert_write_sweep(struct isert_conn *conn, bool idle)
+{
+	struct isert_receiver *receiver = &conn->receiver;
+	u32 timeout = READ_ONCE(isert_acl_attrib(conn)->dataout_timeout);
+	struct isert_task *task, *next;
+
+	list_for_each_entry_safe(task, next, &receiver->awaiting, awaiting) {
+		if (isert_write_aborted(task)) {
+			list_del(&task->awaiting);
+			receiver->stray_bursts++;
+			isert_task_fail(task, TCM_CHECK_CONDITION_ABORT_CMD);
+		}
+	}
+
+	if (idle && !list_empty(&receiver->awaiting) &&
+	    time_is_before_jiffies(receiver->data_out_time + timeout * HZ))
+		isert_conn_fail(conn, "announced Data-Out did not come within %u s", timeout);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ISERT_WRITE_H
+#define ISERT_WRITE_H
+
+#include "task.h"
+
+void isert_write_start(struct isert_conn *conn, struct isert_task *task, struct isert_rx *rx);
+void isert_write_abandon(struct isert_conn *conn, struct isert_rx *rx);
+bool isert_write_data_out(struct isert_conn *conn, struct isert_rx *rx);
+void isert_write_execute_fetched(struct isert_conn *conn);
+void isert_write_sweep(struct isert_conn *conn, bool idle);
+
+int isert_get_dataout(struct iscsit_conn *lio, struct iscsit_cmd *cmd, bool recovery);
+
+#endif /* ISERT_WRITE_H */
