@@ -56,10 +56,10 @@ def _applies(row: Row, contender: Contender) -> bool:
     return not contender.directory or not alone and setup == Setup(sessions=setup.sessions)
 
 
-def _measure(on: Stand, row: Row, profile: bool) -> Iterator[tuple[str, Figures]]:
+def _measure(on: Stand, row: Row) -> Iterator[tuple[str, Figures]]:
     match row:
         case Workload():
-            yield row.name, workloads.count(on, row, profile)
+            yield row.name, workloads.count(on, row)
         case Timing():
             yield row.name, workloads.time(on, row.workload)
         case Sessions():
@@ -79,8 +79,9 @@ def _measure_all(
         setup, counted, _ = _guest_for(rows[0])
         try:
             with stand.boot(arguments.kernel, contender, setup, counted) as on:
+                on.profiling = arguments.profile
                 while rows:
-                    yield from _measure(on, rows[0], arguments.profile)
+                    yield from _measure(on, rows[0])
                     rows = rows[1:]
         except LabError as error:
             print(f"bench: {rows[0].name}, {contender.name}: {error}", file=sys.stderr)

@@ -4,7 +4,6 @@
 from tools.lab import LabError
 from tools.lab.configfs import LIO
 
-from . import attribution
 from .counter import Mark
 from .results import Figures
 from .stand import TIMEOUT, Stand
@@ -18,8 +17,7 @@ def _measure(stand: Stand, script: str, units: int) -> Figures:
         stand.guest, f"{stamp}\n{script}\n{stamp}", start, stop, TIMEOUT
     )
     began, ended = map(int, output.split())
-    totals = attribution.totals(counts, stand.contender.transport, units)
-    return {"count": units, **totals, "elapsed us": (ended - began) / 1000 / units}
+    return {**stand.figures(counts, units), "elapsed us": (ended - began) / 1000 / units}
 
 
 def _expect_lines(stand: Stand, script: str, expected: int) -> None:

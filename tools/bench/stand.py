@@ -9,7 +9,9 @@ from pathlib import Path
 
 from tools.lab import Backstores, Fabric, Guest, Initiator, Options, Target, health
 
-from .counter import Counter, compiled
+from . import attribution, symbols
+from .counter import Count, Counter, compiled
+from .results import Figures
 from .rows import Setup
 
 LUN_MIB = 64
@@ -40,6 +42,7 @@ class Stand:
         self.contender = contender
         self.setup = setup
         self.target = Target(Fabric(guest, setup.fabric).up())
+        self.profiling = False
         self._disks: list[str] = []
         if contender.directory:
             self._export_by_script(contender.directory / "setup")
@@ -109,6 +112,14 @@ class Stand:
             if self.setup.fragmented:
                 self._fragment_memory()
         return self._disks
+
+    def figures(self, counts: list[Count], units: int) -> Figures:
+        transport = self.contender.transport
+        figures: Figures = {"count": units, **attribution.totals(counts, transport, units)}
+        if self.profiling:
+            functions = symbols.functions(self.guest)
+            figures["profile"] = attribution.profile(counts, transport, units, functions)
+        return figures
 
     def _fragment_memory(self) -> None:
         program = self.guest.put(compiled("fragment", "-static"))

@@ -7,7 +7,6 @@ from typing import Any
 
 from tools.lab import LabError
 
-from . import attribution, symbols
 from .counter import Mark
 from .results import Figures
 from .rows import Workload
@@ -36,7 +35,7 @@ def _jobs(output: str) -> list[dict[str, Any]]:
     return jobs
 
 
-def count(stand: Stand, workload: Workload, profile: bool) -> Figures:
+def count(stand: Stand, workload: Workload) -> Figures:
     """Count from the first submission after a warm-up to the last completion."""
     in_flight = workload.depth * workload.setup.sessions
     ios = max(BUDGET // (COST_OF_AN_IO + COST_OF_A_BYTE * workload.size), 4 * in_flight, 16)
@@ -48,12 +47,7 @@ def count(stand: Stand, workload: Workload, profile: bool) -> Figures:
     done = [job["read"]["total_ios"] + job["write"]["total_ios"] for job in _jobs(output)]
     if done != [warm_up, ios]:
         raise LabError(f"fio did {done} I/Os instead of {[warm_up, ios]}")
-    transport = stand.contender.transport
-    figures: Figures = {"count": ios, **attribution.totals(counts, transport, ios)}
-    if profile:
-        functions = symbols.functions(stand.guest)
-        figures["profile"] = attribution.profile(counts, transport, ios, functions)
-    return figures
+    return stand.figures(counts, ios)
 
 
 def time(stand: Stand, workload: Workload) -> Figures:
