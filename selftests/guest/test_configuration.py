@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from tools.lab import Target, health, host, kernels, modules
+from tools.lab import Target, health, host, modules
 from tools.lab.openiscsi import NAME
 from workloads import PATIENT, round_trip, targetcli
 
@@ -112,7 +112,7 @@ def test_make_install_shadows_the_stock_module_and_uninstall_undoes_it(guest):
 
     def loaded_after(goal):
         variables = [f"KDIR={kernel.headers}", f"OUT={built}", f"INSTALL_MOD_PATH={root}"]
-        kernels.make(host.CHECKOUT, *variables, goal)
+        kernel.make(host.CHECKOUT, *variables, goal)
         inside = f"/checkout/{root.relative_to(host.CHECKOUT)}"
         guest.run(f"rmmod ib_isert; modprobe --dirname {inside} ib_isert")
         return health.loaded_module(guest)

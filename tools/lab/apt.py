@@ -26,8 +26,9 @@ HOST_PACKAGES = [
 def install(packages: list[str]) -> None:
     """Install those of the packages that the host lacks, and say so."""
     with cache.locked(cache.ROOT / "locks" / "apt"):
-        if names := host.missing(packages):
-            host.say(f"installing {' '.join(names)}")
+        # Container images come without package lists.
+        if (names := host.missing(packages)) or not host.run("apt-get", "indextargets"):
+            host.say(f"installing {' '.join(names)}" if names else "fetching package lists")
             apt_get = [*host.AS_ROOT, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
             apt_get += ["-o", "DPkg::Lock::Timeout=300"]
             host.run(*apt_get, "update")
@@ -63,3 +64,23 @@ class Archive:
 
 
 HOST_ARCHIVE = Archive()
+
+
+def other_release(*suites: str) -> Archive:
+    """Return an up-to-date view of suites that the host does not use, from the host's mirror."""
+    state = cache.ROOT / "apt" / suites[0]
+    settings = {
+        "Dir::Etc::SourceList": state / "sources.list",
+        "Dir::Etc::SourceParts": "-",
+        "Dir::State::Lists": state / "lists",
+        "Dir::State::status": "/dev/null",
+        "Dir::Cache": state,
+        "APT::Default-Release": suites[0],
+    }
+    archive = Archive(tuple(f"-o{name}={value}" for name, value in settings.items()))
+    with cache.locked(state / "lock"):
+        (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+        sources = "".join(f"deb {host.debian_mirror()} {suite} main\n" for suite in suites)
+        (state / "sources.list").write_text(sources)
+        host.run("apt-get", *archive.options, "update")
+    return archive

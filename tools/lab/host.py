@@ -41,9 +41,9 @@ def missing(packages: list[str]) -> list[str]:
     return [name for name in packages if f"installed {name}" not in present]
 
 
-def debian_archives() -> dict[str, str]:
-    """Map each Debian suite in the host's apt configuration to its mirror."""
-    query = ["apt-get", "indextargets", "--format", "$(CODENAME) $(REPO_URI)", "Origin: Debian"]
-    if not run(*query):
-        run(*AS_ROOT, "apt-get", "update")
-    return {line.split()[0]: line.split()[1] for line in run(*query).splitlines()}
+def debian_mirror() -> str:
+    """Return the mirror of Debian's main archive that the host's apt uses."""
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    if not (mirrors := run(*query).split()):
+        raise LabError("apt knows no Debian mirror: run apt-get update")
+    return mirrors[0]

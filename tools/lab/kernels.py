@@ -4,10 +4,10 @@
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import apt, cache, debug_kernel, host
+from . import apt, cache, debug_kernel, host, rootfs
 
 DEFAULT = "6.12"
 DEBUG = "debug"
@@ -21,13 +21,13 @@ class Kernel:
     # Searched recursively for *.ko and *.ko.xz.
     module_dirs: tuple[Path, ...]
     machine: str = "pc"
+    # A command prefix for make, if the host's compiler is not the kernel's.
+    toolchain: tuple[str, ...] = ()
 
-
-def make(directory: Path, *arguments: str) -> str:
-    jobs = f"-j{len(os.sched_getaffinity(0))}"
-    # Variables given to a make above us are not meant for this one.
-    clean = ["env", "-i", f"PATH={os.environ['PATH']}"]
-    return host.run(*clean, "make", jobs, "-C", directory, *arguments, merge_stderr=True)
+    def make(self, directory: Path, *arguments: str) -> str:
+        # Variables given to a make above us are not meant for this one.
+        make = ["env", "-i", "PATH=/usr/bin:/usr/sbin", "make", f"-j{len(os.sched_getaffinity(0))}"]
+        return host.run(*self.toolchain, *make, "-C", directory, *arguments, merge_stderr=True)
 
 
 def source(series: str, *members: str, archive: apt.Archive = apt.HOST_ARCHIVE) -> Path:
@@ -44,7 +44,7 @@ def source(series: str, *members: str, archive: apt.Archive = apt.HOST_ARCHIVE) 
     return cache.entry(f"source-{series}", (packages, members), extract)
 
 
-def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE) -> Kernel:
+def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE, toolchain: tuple[str, ...] = ()) -> Kernel:
     packages = archive.resolve(f"linux-image-{flavour}", f"linux-headers-{flavour}")
 
     def unpack(entry: Path) -> None:
@@ -58,15 +58,22 @@ def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE) 
     tree = cache.entry(f"kernel-{series}", packages, unpack)
     (headers,) = tree.glob("usr/src/linux-headers-*-amd64")
     release = headers.name.removeprefix("linux-headers-")
+    (modules,) = [*tree.glob("lib/modules/*/kernel"), *tree.glob("usr/lib/modules/*/kernel")]
+    image = tree / "boot" / f"vmlinuz-{release}"
+    kernel = Kernel(release, image, headers, (modules,), toolchain=toolchain)
 
     def build_siw(entry: Path) -> None:
         path = "drivers/infiniband/sw/siw"
         host.run("cp", "-rT", source(series, path, archive=archive) / path, entry)
-        make(headers, f"M={entry}", "CONFIG_RDMA_SIW=m", "modules")
+        kernel.make(headers, f"M={entry}", "CONFIG_RDMA_SIW=m", "modules")
 
     siw = cache.entry(f"siw-{series}", packages, build_siw)
-    modules = tree / "lib/modules" / release / "kernel"
-    return Kernel(release, tree / "boot" / f"vmlinuz-{release}", headers, (modules, siw))
+    return replace(kernel, module_dirs=(modules, siw))
+
+
+def _newest(series: str) -> Kernel:
+    archive = apt.other_release("trixie-backports", "trixie")
+    return _debian(series, "amd64", archive, rootfs.toolchain("trixie"))
 
 
 def _debug(series: str) -> Kernel:
@@ -82,6 +89,7 @@ def _debug(series: str) -> Kernel:
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: _debian("6.1", "amd64"),
     "6.12": lambda: _debian("6.12", "6.12-amd64"),
+    "7.3": lambda: _newest("7.3"),
     DEBUG: lambda: _debug(DEFAULT),
 }
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, host, kernels
+from . import cache, host
 from .kernels import Kernel
 
 ISERT = Path("drivers/infiniband/ulp/isert/ib_isert.ko")
@@ -30,7 +30,7 @@ def build(kernel: Kernel, name: str, base: Path, paths: Sequence[str], *argument
     sources = " ".join(str(base / path) for path in paths)
     variables = [f"KDIR={kernel.headers}", f"OUT={directory}", f"SOURCES={sources}", *arguments]
     with cache.locked(directory.with_name(f"{name}.lock")):
-        output = kernels.make(host.CHECKOUT, *variables, "modules")
+        output = kernel.make(host.CHECKOUT, *variables, "modules")
     if re.search("warning|error:", output, re.IGNORECASE):
         print(output, file=sys.stderr)
     return directory

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest's root file system: Debian 12 with no kernel and no init system."""
+"""Debian roots: the guest's, with no kernel and no init system, and a newer one to build in."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, host
+from . import apt, cache, host
 
 SUITE = "bookworm"
 PACKAGES = [
@@ -32,19 +32,37 @@ PACKAGES = [
     "udev",
     "xfsprogs",
 ]
+TOOLCHAIN_PACKAGES = "gcc kmod libdw1t64 libelf1t64 make python3-minimal xz-utils".split()
+
+
+def _bootstrap(suite: str, variant: str, packages: Sequence[str], tree: Path) -> None:
+    options = [f"--variant={variant}", f"--include={','.join(packages)}"]
+    host.run(*host.AS_ROOT, "mmdebstrap", *options, suite, tree, host.debian_mirror())
 
 
 def image(extra_packages: Sequence[str] = ()) -> Path:
-    packages = ",".join(sorted({*PACKAGES, *extra_packages}))
+    packages = sorted({*PACKAGES, *extra_packages})
 
     def make(entry: Path) -> None:
         tree, disk = entry / "tree", entry / "root.img"
         disk.touch()
         try:
-            bootstrap = ["mmdebstrap", "--variant=apt", f"--include={packages}"]
-            host.run(*host.AS_ROOT, *bootstrap, SUITE, tree, host.debian_archives()[SUITE])
+            _bootstrap(SUITE, "apt", packages, tree)
             host.run(*host.AS_ROOT, "mkfs.ext4", "-q", "-O", "^has_journal", "-d", tree, disk, "4G")
         finally:
             host.run(*host.AS_ROOT, "rm", "-rf", "--one-file-system", tree)
 
-    return cache.entry("root", (SUITE, packages), make) / "root.img"
+    return cache.entry("root", (SUITE, ",".join(packages)), make) / "root.img"
+
+
+def toolchain(suite: str) -> tuple[str, ...]:
+    """Return a command prefix that runs a program with another Debian release's build tools."""
+
+    def make(entry: Path) -> None:
+        _bootstrap(suite, "essential", TOOLCHAIN_PACKAGES, entry / "tree")
+        host.run(*host.AS_ROOT, "chown", "-R", f"--reference={entry}", entry)
+
+    apt.install(["bubblewrap"])
+    tree = cache.entry(f"toolchain-{suite}", TOOLCHAIN_PACKAGES, make) / "tree"
+    binds = [word for top in ("usr", "etc") for word in ("--ro-bind", f"{tree}/{top}", f"/{top}")]
+    return ("bwrap", "--dev-bind", "/", "/", *binds)
