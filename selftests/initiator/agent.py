@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.lab import Guest, GuestTimeoutError, cache, host
+from tools.lab import Guest, GuestTimeoutError, programs
 
 from .profile import Profile
 
@@ -163,7 +163,8 @@ class Agent:
     """Events of every connection are handled whenever the script waits for any."""
 
     def __init__(self, guest: Guest) -> None:
-        self.job = guest.spawn(f"exec {install(guest, 'verbs-agent', '-lrdmacm', '-libverbs')}")
+        program = programs.build(Path(__file__).with_name("verbs-agent.c"), "rdmacm", "ibverbs")
+        self.job = guest.spawn(f"exec {program}")
         self.connections: dict[int, Connection] = {}
 
     def connect(self, address: tuple[str, int], profile: Profile) -> Connection:
@@ -185,16 +186,6 @@ class Agent:
             if not number.isdigit():
                 raise RuntimeError(f"verbs-agent: {line}")
             self.connections[int(number)].handle(event, words)
-
-
-def install(guest: Guest, name: str, *libraries: str) -> str:
-    """Build one of this directory's programs, and return its place in the guest."""
-    source = Path(__file__).with_name(f"{name}.c")
-    program = host.BUILD / "initiator" / name
-    with cache.locked(program.with_suffix(".lock")):
-        if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-            host.run("gcc", "-O2", "-Wall", "-Werror", "-o", program, source, *libraries)
-    return f"/checkout/{program.relative_to(host.CHECKOUT)}"
 
 
 def _unhex(word: str) -> bytes:

@@ -13,6 +13,7 @@ from .pdu import FINAL, HEADERS_SIZE, Op, ProtocolError, Request, Response, Stag
 from .profile import DISCOVERY_KEYS, NO_REMOTE_INVALIDATION, NORMAL_KEYS, Profile
 
 LOGIN_DATA_SIZE = 8192
+TARGET_DECLARATIONS = ("TargetAlias", "TargetPortalGroupTag")
 
 _isids = itertools.count(0x00023D000001)
 
@@ -49,6 +50,7 @@ class Session(Link):
         }
         self.offered = {**(NORMAL_KEYS if target else DISCOVERY_KEYS), **profile.keys}
         self.agreed: dict[str, str] = {}
+        self._posts_receives_early = not profile.posts_receives_late
 
     def login_request(self, keys: Mapping[str, object], stage: int, then: int = 0) -> Request:
         return Request(
@@ -80,7 +82,8 @@ class Session(Link):
     def send_login(self, request: Request) -> Request:
         self.connection.wait_established()
         self.connection.post_receives(1, HEADERS_SIZE + LOGIN_DATA_SIZE, repost=False)
-        if request.flags & 3 == Stage.FULL_FEATURE and not self.profile.posts_receives_late:
+        if request.flags & 3 == Stage.FULL_FEATURE and self._posts_receives_early:
+            self._posts_receives_early = False
             self.post_receives()
         return self.send(request)
 
@@ -97,11 +100,20 @@ class Session(Link):
     def login(self, chap: tuple[str, str] | None = None) -> "Session":
         for request in self.login_requests(chap):
             response = self.login_reply(self.send_login(request))
-        if not self.tsih:
-            raise ProtocolError(f"the login did not end: {response}")
+        while not self.tsih:
+            response = self.login_reply(self.send_login(self._answer_proposals(response)))
         if self.profile.posts_receives_late:
             self.post_receives()
         return self
+
+    def _answer_proposals(self, response: Response) -> Request:
+        """Accept the numbers that the target proposes, and know no other key."""
+        answers = {
+            key: value if value.isdigit() else "NotUnderstood"
+            for key, value in response.keys.items()
+            if self.offered.get(key) is None and key not in TARGET_DECLARATIONS
+        }
+        return self.login_request(answers, Stage.OPERATIONAL, Stage.FULL_FEATURE)
 
     def post_receives(self, count: int | None = None) -> None:
         size = self.profile.receive_size if self.identity["TargetName"] else LOGIN_DATA_SIZE

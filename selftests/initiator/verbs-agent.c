@@ -97,9 +97,16 @@ static __u64 number(void)
 	return strtoull(word(), NULL, 0);
 }
 
-static void *address(void)
+/* An address in the registered memory of @conn. */
+static void *address(struct conn *conn)
 {
-	return (void *)(uintptr_t)number();
+	uintptr_t at = number();
+
+	for (struct region *region = conn->regions; region; region = region->next)
+		if (at - (uintptr_t)region->mr->addr < region->mr->length)
+			return (void *)at;
+	require_zero(EFAULT, "address");
+	return NULL;
 }
 
 static int nibble(char digit)
@@ -393,7 +400,7 @@ static void do_window(struct conn *conn)
 /* store ID ADDRESS BYTES */
 static void do_store(struct conn *conn)
 {
-	char *memory = address();
+	char *memory = address(conn);
 
 	unhex(memory, word());
 }
@@ -401,7 +408,7 @@ static void do_store(struct conn *conn)
 /* load ID ADDRESS LENGTH -> BYTES */
 static void do_load(struct conn *conn)
 {
-	unsigned char *memory = address();
+	unsigned char *memory = address(conn);
 
 	printf("ok %u ", conn->number);
 	end_line_with_hex(memory, number());
@@ -410,7 +417,7 @@ static void do_load(struct conn *conn)
 /* fill ID ADDRESS WORDS FIRST_WORD */
 static void do_fill(struct conn *conn)
 {
-	__u64 *memory = address(), words = number(), value = number();
+	__u64 *memory = address(conn), words = number(), value = number();
 
 	for (size_t i = 0; i < words; i++, value += PATTERN_STEP)
 		memory[i] = htole64(value);
@@ -419,7 +426,7 @@ static void do_fill(struct conn *conn)
 /* compare ID ADDRESS WORDS FIRST_WORD -> how many leading words are as fill leaves them */
 static void do_compare(struct conn *conn)
 {
-	__u64 *memory = address(), words = number(), value = number();
+	__u64 *memory = address(conn), words = number(), value = number();
 	size_t i;
 
 	for (i = 0; i < words && memory[i] == htole64(value); i++)

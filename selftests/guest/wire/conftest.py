@@ -20,12 +20,18 @@ def disk(target, backstores):
 
 
 @pytest.fixture
-def gate(target, backstores):
+def tas():
+    """Whether commands that another session aborts get a status. Parametrize it to say no."""
+    return True
+
+
+@pytest.fixture
+def gate(target, backstores, tas):
     """As LUN 0, a disk of 32 MiB that can be made to hold its commands."""
-    return Gate(target, backstores)
+    return Gate(target, backstores, emulate_tas=int(tas))
 
 
 @pytest.fixture
 def bystander(wire, backstores):
-    """Another initiator, with the next LUN to itself."""
-    return Bystander(wire, wire.target.add_lun(backstores.ramdisk(mib=1)))
+    """Another initiator, with a target of its own on the same portal."""
+    return Bystander(wire, backstores)

@@ -11,13 +11,14 @@ from initiator import scsi
 from initiator.agent import Agent, Pattern
 from initiator.profile import LINUX
 from initiator.session import RefusedError, Session
+from tools.lab import Target
 from tools.lab.configfs import writes
+from workloads import KIB, suspended
 
 NAME = "iqn.2027-01.test.lab:script"
 OTHER_NAME = "iqn.2027-01.test.lab:other"
 CHAP = ("script", "a-secret-of-some-length")
-KIB = 1024
-MIB = 1024 * KIB
+CONNECTIONS = "/sys/kernel/isert/connections"
 
 _seeds = itertools.count(1)
 
@@ -83,9 +84,18 @@ class Wire:
             self.agent.wait(lambda: False, "nothing", seconds)
 
     def wait_for_connections(self, count, timeout=30):
-        """Wait until the target has freed all queue pairs but so many."""
-        targets = "rdma resource show qp | grep -c -v -e ib_core -e verbs-agent"
-        self.guest.wait_until(f'[ "$({targets})" = {count} ]', timeout)
+        """Wait until the target has freed all connections but so many."""
+        if self.guest.options.module == "ours":
+            counter = f"busybox ls {CONNECTIONS} | busybox wc -l"
+        else:
+            counter = "rdma resource show qp | grep -c -v -e ib_core -e verbs-agent"
+        self.guest.wait_until(f'[ "$({counter})" = {count} ]', timeout)
+
+    def attribute(self, session, name):
+        """A number from the connection's directory in sysfs."""
+        peer = f"{self.address[0]}:{session.connection.local_port}"
+        path = self.guest.run(f"grep -lx {peer} {CONNECTIONS}/*/peer_address")
+        return int(self.guest.run(f"cat {path.replace('peer_address', name)}"))
 
     def complaints(self, session):
         """The module's log lines about a connection, once there is one."""
@@ -99,7 +109,10 @@ class Wire:
         assert session.reads_back(0, data, lun)
 
     def assert_at_rest(self):
-        """No connection has a command, buffer or credit in use."""
+        """No connection has a command, buffer or credit in use. The stock module does not say."""
+        if self.guest.options.module == "ours":
+            files = "*/commands_active */recv_buffers_used */send_queue_used"
+            self.guest.wait_until(f"cd {CONNECTIONS}; grep -vx 0 {files}; [ $? = 1 ]")
 
     def assert_whole(self, session, gate, depth):
         """The session still brings its full depth to the backend, and is heard while it does."""
@@ -107,10 +120,10 @@ class Wire:
         session.ping()
         assert session.window == depth
         sink = session.buffer(scsi.BLOCK)
-        with gate.shut():
+        with gate.shut() as reached:
             reads = [session.start(session.reading(scsi.read(0, 1), sink)) for _ in range(depth)]
             session.ping()
-            gate.wait_for(depth)
+            reached(depth)
         for read in reads:
             session.finish(read)
         assert not session.unclaimed
@@ -120,28 +133,18 @@ class Wire:
 class Gate:
     def __init__(self, target, backstores, **attributes):
         self.guest = target.guest
-        self.device = backstores.delayed(backstores.brd())
-        self.backstore = backstores.iblock(self.device, **attributes)
+        self.backstore = backstores.iblock(backstores.delayed(backstores.brd()), **attributes)
         target.add_lun(self.backstore)
-        self._count = f"{self.backstore.path}/statistics/scsi_lu/num_cmds"
-        self._count_when_shut = 0
 
-    @contextlib.contextmanager
     def shut(self):
-        suspend = f"dmsetup suspend --nolockfs {self.device}; cat {self._count}"
-        self._count_when_shut = int(self.guest.run(suspend))
-        yield
-        self.guest.run(f"dmsetup resume {self.device}")
-
-    def wait_for(self, commands):
-        """Wait until LIO has had so many commands for the disk since the gate was shut."""
-        self.guest.wait_until(f"[ $(cat {self._count}) = {self._count_when_shut + commands} ]")
+        return suspended(self.guest, self.backstore)
 
 
 class Bystander:
-    def __init__(self, wire, lun):
-        self.session = wire.login(name=OTHER_NAME)
-        self.lun = lun
+    def __init__(self, wire, backstores):
+        target = Target(wire.target.fabric, f"{wire.target.iqn}-2").up()
+        target.add_lun(backstores.ramdisk(mib=1))
+        self.session = Session(wire.agent, wire.address, LINUX, OTHER_NAME, target.iqn).login()
 
     @contextlib.contextmanager
     def working(self):
@@ -149,11 +152,11 @@ class Bystander:
         session, size = self.session, 32 * KIB
         data = fresh(4 * size)
         commands = [
-            session.block_write(at // scsi.BLOCK, data[at : at + size], self.lun, immediate=0)
+            session.block_write(at // scsi.BLOCK, data[at : at + size], immediate=0)
             for at in range(0, len(data), size)
         ]
         session.relay(commands, 1)
         yield
         for command in commands:
             session.finish(command)
-        assert session.reads_back(0, data, self.lun)
+        assert session.reads_back(0, data)

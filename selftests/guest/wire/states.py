@@ -5,11 +5,14 @@ Each takes a session with InitialR2T=No, whose LUN 0 is behind a shut gate, and 
 command last, so that the next PDU follows closely.
 """
 
+import time
 from dataclasses import dataclass, field
 
 from initiator import pdu, scsi
+from initiator.agent import PATIENCE
+from workloads import KIB, MIB
 
-from .harness import KIB, MIB, fresh
+from .harness import fresh
 
 PAST_THE_END = 1 << 40
 
@@ -84,6 +87,21 @@ ABORTABLE = [
 EVERY = [*ABORTABLE, write_that_failed_before_its_data, write_ahead_of_its_turn]
 
 
-def wait_until_abort_blocks(guest):
-    """LIO has marked the commands, and now waits for them."""
-    guest.wait_until("grep -qs target_put_cmd_and_wait /proc/[0-9]*/wchan")
+def await_abort(wire, session, abort):
+    """Wait until the abort is done, or LIO has marked the commands and waits for them."""
+    deadline = time.monotonic() + PATIENCE
+    while wire.guest.attempt("grep -qs target_put_cmd_and_wait /proc/[0-9]*/wchan").status:
+        session.ping()
+        if session.answered(abort):
+            return
+        assert time.monotonic() < deadline, "the abort has not begun"
+
+
+def start_abort(wire, owner, task, aborter, function):
+    if aborter is not owner:
+        owner.ping()
+    named = task if function == pdu.Tmf.ABORT_TASK else None
+    # Either kind of delivery, by turns.
+    abort = aborter.send(pdu.tmf(function, task=named, immediate=task.itt % 2 == 0))
+    await_abort(wire, aborter, abort)
+    return abort

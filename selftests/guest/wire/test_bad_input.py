@@ -12,9 +12,10 @@ from initiator import pdu, scsi
 from initiator.agent import REMOTE_WRITE, ClosedError
 from initiator.pdu import HEADERS_SIZE, Op, RejectReason, Request, Stag, Tmf
 from initiator.profile import LINUX
+from workloads import KIB
 
 from . import states
-from .harness import KIB, case, fresh
+from .harness import case, fresh
 
 DEPTH = 4
 
@@ -226,12 +227,14 @@ def test_bad_control_pdus(judge):
 
     judge(
         rejected_or_closed,
+        altered(ping, opcode=Op.DATA_OUT, data=bytes(512)),
         altered(text, data=b"NoSuchKey"),
         altered(text, data=b"", word_20=0x1234),
         altered(text, flags=pdu.CONTINUE),
         altered(reset, flags=pdu.FINAL | 0x7F),
         altered(reset, flags=pdu.FINAL | Tmf.TASK_REASSIGN, immediate=False),
         altered(ping, itt=pdu.NO_TAG, immediate=False),
+        altered(ping, itt=pdu.NO_TAG, word_20=0x1234),
     )
 
 

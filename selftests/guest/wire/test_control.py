@@ -4,11 +4,13 @@
 from dataclasses import replace
 
 from initiator import pdu, scsi
+from initiator.link import SERIAL
 from initiator.pdu import NO_TAG, Op
 from initiator.profile import LINUX
 from tools.lab import Target
+from workloads import KIB
 
-from .harness import KIB, case, fresh
+from .harness import case, fresh
 from .states import PAST_THE_END
 
 # More than a session of depth 4 has tags or receive buffers.
@@ -84,13 +86,8 @@ def nop_out_that_wants_no_reply(session):
     session.send(pdu.nop_out(itt=NO_TAG))
 
 
-def answer_to_no_ping(session):
-    session.send(pdu.nop_out(itt=NO_TAG, ttt=0x1234))
-
-
-def data_out_for_a_finished_task(session):
-    task = replace(session.command(b""), itt=0x7000)
-    session.send(pdu.data_out(task, 0, bytes(512), datasn=0, final=True))
+def command_that_is_out_of_date(session):
+    session.send(replace(session.command(scsi.TEST_UNIT_READY), cmdsn=(session.cmdsn - 1) % SERIAL))
 
 
 def data_outs_of_a_failed_write(session):
@@ -104,8 +101,7 @@ def test_nothing_is_missing_after_pdus_that_get_no_reply(wire, target, gate):
     session = wire.login()
     for send in (
         nop_out_that_wants_no_reply,
-        answer_to_no_ping,
-        data_out_for_a_finished_task,
+        command_that_is_out_of_date,
         data_outs_of_a_failed_write,
     ):
         with case(send):

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from initiator import scsi
 from initiator.profile import LINUX
+from workloads import KIB
 
-from .harness import CHAP, KIB, NAME, case, fresh
+from .harness import CHAP, NAME, case, fresh
 from .states import PAST_THE_END
 
 

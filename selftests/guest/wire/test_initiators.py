@@ -8,8 +8,9 @@ import pytest
 from initiator import profile, scsi
 from initiator.agent import ClosedError
 from initiator.profile import FREEBSD, LIBISCSI, LINUX, NO_PRIVATE_DATA
+from workloads import KIB
 
-from .harness import CHAP, KIB, case, fresh
+from .harness import CHAP, case, fresh
 
 INVALIDATING = replace(LINUX, private_data=bytes([profile.NO_ZERO_BASED_ADDRESSES, 0, 0, 0]))
 

@@ -4,10 +4,11 @@
 from dataclasses import replace
 
 from initiator.profile import LINUX
+from workloads import KIB
 
 from .harness import CHAP
 
-MAX_WAITING = 64
+MAX_WAITING = 8
 DEADLINE = 15
 SILENT = replace(LINUX, queue_size=1)
 
@@ -24,7 +25,8 @@ def test_silent_connection_delays_no_login(wire, disk):
     assert not silent.connection.closed
 
 
-def test_oldest_silent_connection_gives_way(wire, disk, bystander):
+def test_oldest_silent_connection_gives_way(guest, wire, disk, bystander):
+    guest.run(f"echo {MAX_WAITING} >/sys/module/ib_isert/parameters/max_pending_logins")
     with bystander.working():
         silent = [connect_silently(wire) for _ in range(MAX_WAITING + 3)]
     session = wire.login()
@@ -33,6 +35,16 @@ def test_oldest_silent_connection_gives_way(wire, disk, bystander):
     assert len(wire.complaints(silent[0])) == 1
     assert not silent[-1].connection.closed
     wire.assert_serves(session)
+
+
+def test_buffers_are_allocated_only_after_authentication(wire, disk):
+    wire.require_chap()
+    session = wire.connect(TargetRecvDataSegmentLength=256 * KIB)
+    for request in session.login_requests(CHAP):
+        session.connection.wait_established()
+        assert wire.attribute(session, "memory_bytes") <= 64 * KIB
+        session.login_reply(session.send_login(request))
+    assert wire.attribute(session, "memory_bytes") >= 64 * 256 * KIB
 
 
 def test_login_has_a_deadline(wire, disk, bystander):

@@ -8,9 +8,10 @@ import pytest
 from initiator import pdu
 from initiator.pdu import Tmf
 from initiator.profile import LINUX
+from workloads import KIB, MIB
 
 from . import states
-from .harness import CHAP, KIB, MIB, OTHER_NAME, case, fresh
+from .harness import CHAP, OTHER_NAME, case, fresh
 
 
 @pytest.fixture
@@ -75,11 +76,9 @@ def test_loss_while_an_abort_waits_for_the_command(wire, gate, unsolicited_data,
             with gate.shut():
                 task = state(session).task
                 if aborter == "itself":
-                    session.send(pdu.tmf(Tmf.ABORT_TASK, task=task))
+                    states.start_abort(wire, session, task, session, Tmf.ABORT_TASK)
                 else:
-                    session.ping()
-                    reset = other.send(pdu.tmf(Tmf.LUN_RESET))
-                states.wait_until_abort_blocks(wire.guest)
+                    reset = states.start_abort(wire, session, task, other, Tmf.LUN_RESET)
                 session.connection.destroy()
             if aborter == "another":
                 assert other.reply(reset).code == pdu.TmfResult.COMPLETE
@@ -90,9 +89,7 @@ def test_loss_of_the_session_that_resets_another(wire, gate):
     session, other = wire.login(), wire.login(name=OTHER_NAME)
     with gate.shut():
         task = states.write_at_backend(session).task
-        session.ping()
-        other.send(pdu.tmf(Tmf.LUN_RESET))
-        states.wait_until_abort_blocks(wire.guest)
+        states.start_abort(wire, session, task, other, Tmf.LUN_RESET)
         other.connection.destroy()
     assert not session.reply(task).good
     recover(wire, other, others=1)

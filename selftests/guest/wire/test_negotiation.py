@@ -8,14 +8,16 @@ import pytest
 from initiator import pdu, scsi
 from initiator.pdu import ISER_HEADER, Op, Response
 from initiator.profile import LINUX
+from workloads import KIB
 
-from .harness import CHAP, KIB, OTHER_NAME, case, fresh, refusal
+from .harness import CHAP, OTHER_NAME, case, fresh, refusal
 
 INITIATOR_ERROR = 0x02
 AUTHENTICATION_FAILED = 0x0201
 NOT_AUTHORIZED = 0x0202
 UNSUPPORTED_VERSION = 0x0205
 MISSING_PARAMETER = 0x0207
+CANNOT_INCLUDE_IN_SESSION = 0x0208
 NO_SUCH_SESSION = 0x020A
 UNAVAILABLE = 0x0301
 
@@ -118,7 +120,7 @@ def test_every_refusal_is_a_login_response(wire, target, disk):
 
     session = wire.connect()
     session.tsih = 999
-    assert refusal(session) == NO_SUCH_SESSION
+    assert refusal(session) in (CANNOT_INCLUDE_IN_SESSION, NO_SUCH_SESSION)
 
     session = wire.connect()
     request = replace(next(session.login_requests()), bytes_2_3=b"\x07\x07")

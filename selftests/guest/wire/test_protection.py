@@ -5,8 +5,9 @@ import pytest
 
 from initiator import scsi
 from initiator.scsi import BLOCK, PI_SIZE
+from workloads import KIB
 
-from .harness import KIB, case, fresh
+from .harness import case, fresh
 
 CHECK_ALL = 1
 LBA = 1000
@@ -97,26 +98,32 @@ def test_fabric_protects_a_backend_that_has_no_protection(wire, target, disk):
     wire.assert_serves(session)
 
 
-def assert_protect_bits_fail(session, lengths):
-    """Commands of 64 blocks, with buffers that are registered to these exact lengths."""
-    data = fresh(64 * BLOCK)
-    session.write(LBA, data)
-    for length in lengths:
-        with case(length):
-            read = session.reading(scsi.read(LBA, 64, CHECK_ALL), length)
-            assert session.run(read).status == scsi.CHECK_CONDITION
-            assert read.region.load() == bytes(length)
-            # With WRPROTECT 3 nothing is checked, so only the length can stop it.
-            write = session.writing(scsi.write(LBA, 64, 3), fresh(length))
-            assert session.run(write).status == scsi.CHECK_CONDITION
-    assert session.reads_back(LBA, data)
+def unchecked_write(session, length):
+    """Of 64 blocks. With WRPROTECT 3 nothing is checked, so only the length can stop it."""
+    return session.run(session.writing(scsi.write(LBA, 64, 3), fresh(length)))
 
 
 def test_expected_length_must_cover_the_protection(session):
-    assert_protect_bits_fail(session, [BLOCK, 64 * BLOCK])
+    data = bytes(fresh(64 * BLOCK))
+    session.write(LBA, data)
+    wire_data = scsi.protected(data, LBA)
+    for length in BLOCK, len(data):
+        with case(length):
+            assert unchecked_write(session, length).status == scsi.CHECK_CONDITION
+            read = session.reading(scsi.read(LBA, 64, CHECK_ALL), length)
+            assert session.run(read).residual == length - len(wire_data)
+            assert read.region.load() == wire_data[:length]
 
 
 def test_session_without_protection_cannot_use_protect_bits(wire, protected_disk):
     session = wire.login()
     assert not says_protect(session)
-    assert_protect_bits_fail(session, [BLOCK, 16 * KIB, 64 * BLOCK, 64 * (BLOCK + PI_SIZE)])
+    data = fresh(64 * BLOCK)
+    session.write(LBA, data)
+    for length in BLOCK, 16 * KIB, 64 * BLOCK, 64 * (BLOCK + PI_SIZE):
+        with case(length):
+            read = session.reading(scsi.read(LBA, 64, CHECK_ALL), length)
+            assert session.run(read).status == scsi.CHECK_CONDITION
+            assert read.region.load() == bytes(length)
+            assert unchecked_write(session, length).status == scsi.CHECK_CONDITION
+    assert session.reads_back(LBA, data)

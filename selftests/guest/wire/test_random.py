@@ -12,8 +12,9 @@ from initiator import pdu, scsi
 from initiator.agent import ClosedError
 from initiator.pdu import HEADERS_SIZE, NO_TAG, Op, Tmf
 from initiator.profile import FREEBSD, LIBISCSI, LINUX
+from workloads import KIB
 
-from .harness import KIB, Bystander, case, fresh
+from .harness import case, fresh
 from .states import PAST_THE_END
 
 EDGES = [0, 1, 511, 512, 8192, 8193, 65536, 2**24 - 1, 2**31, 2**32 - 1]
@@ -125,11 +126,10 @@ def run_session(wire, dice, length):
     return sent
 
 
-def test_random_pdus(request, wire, target, backstores):
+def test_random_pdus(request, wire, target, backstores, bystander):
     seed, remaining = request.config.getoption("seed"), request.config.getoption("pdus")
     target.add_lun(backstores.iblock(backstores.delayed(backstores.brd(), milliseconds=5)))
     wire.add_acl(depth=16)
-    bystander = Bystander(wire, target.add_lun(backstores.ramdisk(mib=1)))
     number = 0
     while remaining > 0:
         with case(f"--seed {seed}, session {number}"), bystander.working():

@@ -8,11 +8,16 @@ import pytest
 from initiator import pdu, scsi
 from initiator.pdu import NO_TAG, Op, Tmf, TmfResult
 from initiator.profile import LINUX
+from workloads import KIB, MIB
 
 from . import states
-from .harness import KIB, MIB, OTHER_NAME, case, fresh
+from .harness import OTHER_NAME, case, fresh
 
 DEPTH = 8
+# LIO translates the results that it decides early twice, so that each may come as its neighbour.
+FINISHED = (TmfResult.COMPLETE, TmfResult.NO_TASK)
+NO_LUN = (TmfResult.NO_LUN, TmfResult.NO_TASK)
+DECLINED = (TmfResult.NOT_SUPPORTED, TmfResult.REJECTED)
 REGISTER, RESERVE, PREEMPT_AND_ABORT = 0, 1, 5
 WRITE_EXCLUSIVE_REGISTRANTS_ONLY = 5
 
@@ -24,24 +29,20 @@ def session(wire, target, gate):
     return wire.login()
 
 
-def set_tas(gate, enabled):
-    gate.guest.run(f"echo {int(enabled)} >{gate.backstore.path}/attrib/emulate_tas")
-
-
 def settle(session, pending):
     for request in pending.owed:
         session.send(request)
     session.ping()
 
 
-def abort_in_state(wire, gate, session, state, start_abort):
-    """Return the pending command and the request that aborts it, with the gate open again."""
+def abort_in_state(wire, gate, session, state, aborter, function):
+    """Return the commands of a state, once the function has completed."""
     with gate.shut():
         pending = state(session)
-        abort = start_abort(pending.task)
-        states.wait_until_abort_blocks(wire.guest)
+        abort = states.start_abort(wire, session, pending.task, aborter, function)
         settle(session, pending)
-    return pending, abort
+    assert aborter.reply(abort).code == TmfResult.COMPLETE
+    return pending
 
 
 def assert_ended(session, commands, *, with_status):
@@ -55,14 +56,9 @@ def assert_ended(session, commands, *, with_status):
 
 @pytest.mark.parametrize("function", [Tmf.ABORT_TASK, Tmf.LUN_RESET], ids=lambda f: f.name)
 def test_abort_from_the_same_session(wire, gate, session, function):
-    def start_abort(task):
-        named = task if function == Tmf.ABORT_TASK else None
-        return session.send(pdu.tmf(function, task=named, immediate=task.itt % 2 == 0))
-
     for state in states.ABORTABLE:
         with case(state):
-            pending, abort = abort_in_state(wire, gate, session, state, start_abort)
-            assert session.reply(abort).code == TmfResult.COMPLETE
+            pending = abort_in_state(wire, gate, session, state, session, function)
             if function == Tmf.ABORT_TASK:
                 for command in pending.ahead:
                     session.finish(command)
@@ -74,21 +70,26 @@ def test_abort_from_the_same_session(wire, gate, session, function):
 
 @pytest.mark.parametrize("tas", [True, False], ids=["tas", "no_tas"])
 def test_lun_reset_from_another_session(wire, gate, session, tas):
-    set_tas(gate, tas)
     other = wire.login(name=OTHER_NAME)
-
-    def start_reset(task):
-        session.ping()
-        return other.send(pdu.tmf(Tmf.LUN_RESET))
-
     for state in states.ABORTABLE:
         with case(state):
-            pending, reset = abort_in_state(wire, gate, session, state, start_reset)
-            assert other.reply(reset).code == TmfResult.COMPLETE
+            pending = abort_in_state(wire, gate, session, state, other, Tmf.LUN_RESET)
             assert_ended(session, [pending.task, *pending.ahead], with_status=tas)
             assert session.window == DEPTH
             session.clear_unit_attentions()
     wire.assert_whole(session, gate, DEPTH)
+
+
+def test_aborted_write_need_not_be_finished(wire, gate, session):
+    other = wire.login(name=OTHER_NAME)
+    for aborter, function in (session, Tmf.ABORT_TASK), (other, Tmf.LUN_RESET):
+        with case(function):
+            task = states.write_with_immediate_data_only(session).task
+            abort = states.start_abort(wire, session, task, aborter, function)
+            assert aborter.reply(abort).code == TmfResult.COMPLETE
+            assert_ended(session, [task], with_status=aborter is other)
+    wire.assert_whole(session, gate, DEPTH)
+    assert session.reads_back(0, bytes(16 * KIB))
 
 
 def reserve_out(session, action, key, action_key):
@@ -100,26 +101,21 @@ def reserve_out(session, action, key, action_key):
 def test_preempt_and_abort(wire, gate, session):
     other = wire.login(name=OTHER_NAME)
     other.finish(reserve_out(other, REGISTER, 0, 2))
-    other.finish(reserve_out(other, RESERVE, 2, 0))
-
-    def start_preempt(task):
+    session.finish(reserve_out(session, REGISTER, 0, 1))
+    session.finish(reserve_out(session, RESERVE, 1, 0))
+    with gate.shut():
+        tasks = [states.read_at_backend(session).task, states.write_at_backend(session).task]
         session.ping()
-        return reserve_out(other, PREEMPT_AND_ABORT, 2, 1)
-
-    # LIO finds a command by the key that it notes on execution, so these are at the backend.
-    for state in states.read_at_backend, states.write_at_backend:
-        with case(state):
-            session.finish(reserve_out(session, REGISTER, 0, 1))
-            pending, preempt = abort_in_state(wire, gate, session, state, start_preempt)
-            other.finish(preempt)
-            assert_ended(session, [pending.task], with_status=True)
-            session.clear_unit_attentions()
+        preempt = reserve_out(other, PREEMPT_AND_ABORT, 2, 1)
+        states.await_abort(wire, other, preempt)
+    other.finish(preempt)
+    assert_ended(session, tasks, with_status=True)
     wire.assert_whole(session, gate, DEPTH)
 
 
+@pytest.mark.parametrize("tas", [False], ids=["no_tas"])
 def test_full_window_reopens_unasked_after_a_silent_abort(wire, gate):
     """The initiator may send nothing, so the target must speak: but only as often as allowed."""
-    set_tas(gate, False)
     wire.add_acl(depth=DEPTH, nopin_timeout=0)
     session, other = wire.login(MaxOutstandingUnexpectedPDUs=2), wire.login(name=OTHER_NAME)
     with gate.shut():
@@ -129,7 +125,7 @@ def test_full_window_reopens_unasked_after_a_silent_abort(wire, gate):
         assert session.window == 0
         before = len(session.received)
         reset = other.send(pdu.tmf(Tmf.LUN_RESET))
-        states.wait_until_abort_blocks(wire.guest)
+        states.await_abort(wire, other, reset)
     assert other.reply(reset).code == TmfResult.COMPLETE
     session.connection.wait(lambda: session.window, "the window to open")
     session.ping()
@@ -142,7 +138,7 @@ def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
     """Each may be aborted or may run on, and the answers must agree on which."""
     done = session.start(session.block_read(0, 512))
     session.finish(done)
-    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=done)).code == TmfResult.NO_TASK
+    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=done)).code in FINISHED
 
     def read_during_rdma_write(session):
         return states.Pending(session.start(session.block_read(0, 4 * MIB)))
@@ -157,8 +153,9 @@ def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
             abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=pending.task))
             settle(session, pending)
             result = session.reply(abort).code
-            assert result in (TmfResult.COMPLETE, TmfResult.NO_TASK)
-            for command in pending.ahead + [pending.task] * (result == TmfResult.NO_TASK):
+            assert result in FINISHED
+            ran_on = result == TmfResult.NO_TASK or session.answered(pending.task)
+            for command in pending.ahead + ([pending.task] if ran_on else []):
                 assert session.reply(command).opcode == Op.SCSI_RESPONSE
             assert_ended(session, [pending.task], with_status=False)
     wire.assert_whole(session, gate, DEPTH)
@@ -171,12 +168,12 @@ def test_reset_while_the_send_queue_stands_still(wire, gate, session):
     reads = [stalled.block_read(0, 64 * KIB) for _ in range(2)]
     writes = [stalled.block_write(1024 * n, fresh(128 * KIB)) for n in (1, 2)]
     ping = stalled.send(pdu.nop_out())
-    with gate.shut():
+    with gate.shut() as reached:
         for command in reads + writes:
             stalled.start(command)
-        gate.wait_for(4)
+        reached(4)
     reset = session.send(pdu.tmf(Tmf.LUN_RESET))
-    states.wait_until_abort_blocks(wire.guest)
+    states.await_abort(wire, session, reset)
     stalled.post_receives(32)
     assert session.reply(reset).code == TmfResult.COMPLETE
     stalled.reply(ping)
@@ -190,7 +187,7 @@ def test_lun_reset_overtakes_a_waiting_abort(wire, gate, session):
     with gate.shut():
         task = states.read_at_backend(session).task
         abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=task, immediate=False))
-        states.wait_until_abort_blocks(wire.guest)
+        states.await_abort(wire, session, abort)
         reset = session.send(pdu.tmf(Tmf.LUN_RESET))
         session.ping()
     assert session.reply(reset).code == TmfResult.COMPLETE
@@ -201,23 +198,22 @@ def test_lun_reset_overtakes_a_waiting_abort(wire, gate, session):
 
 
 def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
-    authorization_failed = 6
     with gate.shut():
         task = states.read_at_backend(session).task
         # In all, more than the session has tags.
         for immediate in [True, False] * 4:
             for function, lun, results in (
-                (Tmf.ABORT_TASK_SET, 0, [TmfResult.NOT_SUPPORTED]),
-                (Tmf.CLEAR_ACA, 0, [TmfResult.NOT_SUPPORTED]),
-                (Tmf.CLEAR_TASK_SET, 0, [TmfResult.NOT_SUPPORTED]),
-                (Tmf.TARGET_WARM_RESET, 0, [TmfResult.REJECTED, authorization_failed]),
-                (Tmf.TARGET_COLD_RESET, 0, [TmfResult.REJECTED, authorization_failed]),
-                (Tmf.LUN_RESET, 9, [TmfResult.NO_LUN]),
+                (Tmf.ABORT_TASK_SET, 0, DECLINED),
+                (Tmf.CLEAR_ACA, 0, DECLINED),
+                (Tmf.CLEAR_TASK_SET, 0, DECLINED),
+                (Tmf.TARGET_WARM_RESET, 0, DECLINED),
+                (Tmf.TARGET_COLD_RESET, 0, DECLINED),
+                (Tmf.LUN_RESET, 9, NO_LUN),
             ):
                 with case((function, immediate)):
                     response = session.ask(pdu.tmf(function, lun=lun, immediate=immediate))
                     assert response.opcode == Op.TMF_RESPONSE
                     assert response.code in results
-        assert session.ask(pdu.tmf(Tmf.TASK_REASSIGN, task=task)).code == TmfResult.NOT_SUPPORTED
+        assert session.ask(pdu.tmf(Tmf.TASK_REASSIGN, task=task)).code in DECLINED
     session.finish(task)
     wire.assert_whole(session, gate, DEPTH)

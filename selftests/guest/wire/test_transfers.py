@@ -4,9 +4,9 @@
 from dataclasses import replace
 
 from initiator import pdu, scsi
-from initiator.agent import install
+from workloads import KIB, MIB, program
 
-from .harness import KIB, MIB, case, fresh
+from .harness import case, fresh
 
 
 def prefilled(session, cdb, length):
@@ -145,7 +145,7 @@ def test_read_carries_both_data_and_sense(guest, wire, target, backstores):
     record = 5000
     tape = backstores.create("user", "dev_config=tape/,dev_size=1048576,nl_reply_supported=-1")
     size = "$(cat /sys/class/uio/uio0/maps/map0/size)"
-    handler = guest.spawn(f"exec {install(guest, 'tape-handler')} /dev/uio0 {size} {record}")
+    handler = guest.spawn(f"exec {program('tape-handler')} /dev/uio0 {size} {record}")
     assert handler.readline() == "ready"
     target.add_lun(tape)
 
