@@ -74,38 +74,72 @@ static void accepted_lengths_lie_within_the_bytes_received(void **state)
 	assert_in_range(accepted, ROUNDS / 20, ROUNDS / 2);
 }
 
-static void commands_are_checked_where_lio_trusts_them(void **state)
-{
-	struct iscsi_scsi_req req = { .flags = ISCSI_FLAG_CMD_FINAL | ISCSI_FLAG_CMD_READ };
-	struct isert_pdu bare = {}, with_data = { .data_len = 512 };
+#define F ISCSI_FLAG_CMD_FINAL
+#define R ISCSI_FLAG_CMD_READ
+#define W ISCSI_FLAG_CMD_WRITE
 
-	assert_null(isert_pdu_check_command(&bare, &req, true));
-	assert_fault(isert_pdu_check_command(&with_data, &req, true), "not a write");
-	req.flags = ISCSI_FLAG_CMD_WRITE;
-	assert_null(isert_pdu_check_command(&with_data, &req, false));
-	assert_fault(isert_pdu_check_command(&with_data, &req, true), "InitialR2T");
-	req.itt = RESERVED_ITT;
-	assert_fault(isert_pdu_check_command(&bare, &req, false), "reserved");
+static const char *command(u8 flags, u32 expected_len, u32 data_len, bool initial_r2t)
+{
+	struct iscsi_scsi_req req = { .flags = flags, .data_length = cpu_to_be32(expected_len) };
+	struct isert_pdu pdu = { .data_len = data_len };
+
+	return isert_pdu_check_command(&pdu, &req, 1024, initial_r2t);
+}
+
+static void command_flags_and_lengths_must_agree(void **state)
+{
+	assert_null(command(F, 0, 0, true));
+	assert_null(command(F | R | W, 0, 0, true));
+	assert_null(command(F | R, 512, 0, true));
+	assert_null(command(F | W, 2048, 1024, true));
+	assert_null(command(W, 2048, 512, false));
+	assert_fault(command(F, 512, 0, true), "either");
+	assert_fault(command(F | R | W, 512, 0, true), "either");
+	assert_fault(command(F | R, 512, 512, true), "not a write");
+	assert_fault(command(F | W, 511, 512, true), "longer than the command");
+	assert_fault(command(F | W, 2048, 1025, true), "FirstBurstLength");
+	assert_fault(command(R, 512, 0, false), "no data left");
+	assert_fault(command(W, 512, 512, false), "no data left");
+	assert_fault(command(W, 2048, 512, true), "InitialR2T");
+}
+
+static void a_command_needs_a_tag_and_a_place_in_the_window(void **state)
+{
+	struct iscsi_scsi_req untagged = { .flags = F, .itt = RESERVED_ITT };
+	struct iscsi_scsi_req immediate = { .flags = F, .opcode = ISCSI_OP_IMMEDIATE };
+	struct isert_pdu pdu = {};
+
+	assert_fault(isert_pdu_check_command(&pdu, &untagged, 0, true), "reserved");
+	assert_fault(isert_pdu_check_command(&pdu, &immediate, 0, true), "immediate delivery");
 }
 
 static void a_long_cdb_must_be_supplied_whole(void **state)
 {
-	struct {
-		struct iscsi_scsi_req req;
-		struct iscsi_ecdb_ahdr ahs;
-	} command = { .req.cdb[0] = VARIABLE_LENGTH_CMD };
 	u32 claimed, extra;
 
 	for (claimed = 0; claimed < 256; claimed++) {
-		for (extra = 0; extra <= 244; extra += 4) {
-			struct isert_pdu pdu = { .ahs_len = extra ? extra + 4 : 0 };
+		for (extra = 0; extra <= 252; extra++) {
+			u8 cdb[16 + ISERT_MAX_AHS_LEN] = {
+				VARIABLE_LENGTH_CMD, [7] = claimed,
+				[17] = extra + 1, ISCSI_AHSTYPE_CDB, 0, 0xab,
+			};
+			const char *fault = isert_pdu_join_cdb(cdb, extra ? ALIGN(extra + 4, 4) : 0);
 
-			command.req.cdb[7] = claimed;
-			command.ahs.ahslength = cpu_to_be16(extra + 1);
-			assert_int_equal(!isert_pdu_check_command(&pdu, &command.req, false),
-					 8 + claimed <= 16 + extra);
+			assert_int_equal(!fault, 8 + claimed <= 16 + extra);
+			assert_int_equal(cdb[16], extra ? 0xab : 0);
 		}
 	}
+}
+
+static void the_additional_header_must_be_one_extended_cdb(void **state)
+{
+	u8 cdb[24] = { [17] = 6, ISCSI_AHSTYPE_CDB };
+
+	assert_fault(isert_pdu_join_cdb(cdb, 8), "does not fit");
+	cdb[17] = 0;
+	assert_fault(isert_pdu_join_cdb(cdb, 8), "does not fit");
+	cdb[18] = ISCSI_AHSTYPE_RLENGTH;
+	assert_fault(isert_pdu_join_cdb(cdb, 8), "not an extended CDB");
 }
 
 static void data_out_must_continue_its_burst(void **state)
@@ -177,7 +211,9 @@ int main(void)
 		cmocka_unit_test(lengths_must_agree),
 		cmocka_unit_test(only_control_and_hello_are_known),
 		cmocka_unit_test(accepted_lengths_lie_within_the_bytes_received),
-		cmocka_unit_test(commands_are_checked_where_lio_trusts_them),
+		cmocka_unit_test(command_flags_and_lengths_must_agree),
+		cmocka_unit_test(a_command_needs_a_tag_and_a_place_in_the_window),
+		cmocka_unit_test(the_additional_header_must_be_one_extended_cdb),
 		cmocka_unit_test(a_long_cdb_must_be_supplied_whole),
 		cmocka_unit_test(data_out_must_continue_its_burst),
 		cmocka_unit_test(hello_needs_a_common_version_and_read_depth),

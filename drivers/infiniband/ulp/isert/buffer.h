@@ -3,8 +3,10 @@
 #define ISERT_BUFFER_H
 
 #include <linux/scatterlist.h>
+#include <linux/slab.h>
 
-struct isert_pool;
+#include "pool.h"
+
 struct isert_rx;
 
 /* Memory for one command's data. Empty when @sg is NULL. */
@@ -15,8 +17,22 @@ struct isert_buffer {
 	struct scatterlist inline_sg[2];
 };
 
-int isert_buffer_alloc(struct isert_buffer *buffer, struct isert_pool *pool, u32 len,
-		       const struct isert_rx *lent, bool single_pages);
-void isert_buffer_free(struct isert_buffer *buffer, struct isert_pool *pool);
+/* @len is not 0. The buffer must be freed even if these fail. */
+int isert_buffer_alloc(struct isert_buffer *buffer, struct isert_pool *pool, u32 len);
+int isert_buffer_alloc_after(struct isert_buffer *buffer, struct isert_pool *pool, u32 len,
+			     const struct isert_rx *rx);
+int isert_buffer_alloc_pages(struct isert_buffer *buffer, struct isert_pool *pool, u32 len);
+
+static inline void isert_buffer_free(struct isert_buffer *buffer, struct isert_pool *pool)
+{
+	if (!buffer->sg)
+		return;
+	if (buffer->chunks)
+		isert_pool_put(pool, buffer->chunks);
+	if (unlikely(buffer->sg != buffer->inline_sg))
+		kvfree(buffer->sg);
+	buffer->chunks = NULL;
+	buffer->sg = NULL;
+}
 
 #endif /* ISERT_BUFFER_H */

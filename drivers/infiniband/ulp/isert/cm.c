@@ -28,7 +28,7 @@ static void isert_cm_close_work(struct work_struct *work)
 	struct isert_conn *conn = container_of(work, struct isert_conn, close_work);
 
 	mutex_lock(&conn->verbs_lock);
-	/* If these are queued again, they see the state and do nothing. */
+	/* If these are queued again, they see the state and post nothing. */
 	cancel_delayed_work_sync(&conn->watchdog_work);
 	cancel_work_sync(&conn->post_work);
 	if (conn->accepted) {
@@ -43,6 +43,7 @@ static void isert_cm_close_work(struct work_struct *work)
 
 	isert_backlog_remove(conn);
 	isert_conn_advance(conn, ISERT_CLOSED);
+	isert_conn_kick_post(conn);
 	complete(&conn->closed);
 	kobject_put(&conn->kobj);
 }
@@ -53,8 +54,8 @@ static void isert_cm_release(struct kobject *kobj)
 	struct isert_conn *conn = container_of(kobj, struct isert_conn, kobj);
 
 	cancel_delayed_work_sync(&conn->watchdog_work);
+	flush_work(&conn->post_work);
 	cancel_work_sync(&conn->rx_work);
-	cancel_work_sync(&conn->post_work);
 
 	isert_text_free(conn);
 	kfree(conn->login.reply.payload);

@@ -5,8 +5,6 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <compat.h>
-
 #include "conn.h"
 
 #define CREATE_TRACE_POINTS

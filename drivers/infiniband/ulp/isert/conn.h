@@ -2,6 +2,7 @@
 #ifndef ISERT_CONN_H
 #define ISERT_CONN_H
 
+#include <compat.h>
 #include <linux/inet.h>
 #include <linux/kobject.h>
 #include <linux/ratelimit.h>
@@ -32,7 +33,6 @@ struct isert_params {
 	char initiator_name[ISERT_NAME_LEN];
 	char target_name[ISERT_NAME_LEN];
 	bool discovery;
-	bool immediate_data;
 	bool initial_r2t;
 	bool protection;
 	u32 queue_depth;
@@ -40,6 +40,7 @@ struct isert_params {
 	u32 recv_segment_len;
 	u32 send_segment_len;
 	u32 first_burst_len;
+	u32 max_immediate_len;
 };
 
 /* login.c */
@@ -66,12 +67,12 @@ struct isert_login {
 struct isert_receiver {
 	bool started;			/* a message has arrived in the full-feature phase */
 	bool stopped;			/* our last PDU is on its way */
-	bool needs_tag;			/* the next PDU waits for one */
 	struct llist_node *early;	/* PDUs ahead of ExpCmdSN, newest first */
 	struct list_head awaiting;	/* writes that wait for Data-Out */
 	unsigned long data_out_time;	/* when that list last made progress */
 	struct isert_fifo fetched;	/* writes whose RDMA Reads are done */
 	u32 stray_bursts;		/* writes that ended before their Data-Out did */
+	u8 long_cdb[ISCSI_CDB_SIZE + ISERT_MAX_AHS_LEN];
 };
 
 /* response.c: Rejects that count against MaxOutstandingUnexpectedPDUs. */
@@ -85,7 +86,7 @@ struct isert_unexpected {
 /* text.c: the SendTargets answer under way. The post work's own. */
 struct isert_targets {
 	char *query;
-	char *chunk;
+	void *chunk;
 	u32 chunk_len;
 	u32 chunk_sent;
 	u32 fetched;
@@ -100,6 +101,7 @@ struct isert_watchdog {
 	bool ping_busy;
 	bool ping_unanswered;
 	int window_moved;		/* by an abort, which has no response to say so */
+	u32 told_max_cmd_sn;
 	u32 ping_ttt;
 	u32 arrivals_at_ping;
 	u32 last_refunded;
@@ -150,7 +152,8 @@ struct isert_conn {
 	struct isert_rq rq;
 	struct isert_sq sq;
 	struct isert_pool pool;
-	struct isert_task *tasks;	/* one for each of LIO's tags */
+	struct isert_task *tasks;
+	struct llist_head free_tasks;
 	u32 task_count;
 	struct isert_receiver receiver;
 	struct isert_stats stats;
@@ -199,7 +202,7 @@ static inline void isert_conn_kick_post(struct isert_conn *conn)
 	queue_work(isert_post_wq, &conn->post_work);
 }
 
-/* Brings the watchdog's next run forward. It also runs the receive context. */
+/* Brings the watchdog's next run forward. */
 static inline void isert_conn_kick_watchdog(struct isert_conn *conn, unsigned long delay)
 {
 	mod_delayed_work(isert_slow_wq, &conn->watchdog_work, delay);

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "control.h"
+#include "fabric.h"
 #include "response.h"
 
 static void isert_send_last(struct isert_conn *conn, struct isert_send *send,
@@ -60,13 +61,10 @@ void isert_hello_receive(struct isert_conn *conn, const struct isert_rx *rx)
 static u32 isert_build_nop_in(struct isert_conn *conn, struct isert_send *send)
 {
 	struct isert_task *task = isert_task_of_send(send);
-	struct iscsit_cmd *cmd = task->cmd;
+	struct iscsi_nopin *reply = isert_build_response(conn, task, ISCSI_OP_NOOP_IN);
 
-	isert_task_open_window(task);
-	cmd->targ_xfer_tag = ISCSI_RESERVED_TAG;
-	iscsit_build_nopin_rsp(cmd, conn->lio, (struct iscsi_nopin *)&send->tx->hdr.bhs, true);
-	send->payload = cmd->buf_ptr;
-	send->payload_len = ALIGN(cmd->buf_ptr_size, ISCSI_PAD_LEN);
+	reply->ttt = cpu_to_be32(ISCSI_RESERVED_TAG);
+	isert_attach_text(task);
 	return ISERT_HDR_LEN;
 }
 
@@ -79,19 +77,15 @@ static void isert_nop_echo(struct isert_conn *conn, struct isert_task *task,
 			   const struct isert_rx *rx)
 {
 	const struct iscsi_hdr *bhs = &isert_rx_hdr(rx)->bhs;
-	struct iscsit_cmd *cmd = task->cmd;
 
-	cmd->buf_ptr_size = min(rx->pdu.data_len, conn->params.send_segment_len);
-	if (cmd->buf_ptr_size) {
-		cmd->buf_ptr = kzalloc(ALIGN(cmd->buf_ptr_size, ISCSI_PAD_LEN),
-				       GFP_KERNEL | __GFP_NOWARN);
-		if (!cmd->buf_ptr) {
-			isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_NO_RESOURCES,
-				     "no memory for its ping data");
-			return;
-		}
-		isert_rx_copy_data(rx, 0, cmd->buf_ptr, cmd->buf_ptr_size);
+	task->text_len = min(rx->pdu.data_len, conn->params.send_segment_len);
+	task->text = kzalloc(ALIGN(task->text_len, ISCSI_PAD_LEN), GFP_KERNEL | __GFP_NOWARN);
+	if (!task->text) {
+		isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_NO_RESOURCES,
+			     "no memory for its ping data");
+		return;
 	}
+	isert_rx_copy_data(rx, 0, task->text, task->text_len);
 	isert_task_sequence(task, bhs);
 	isert_sq_queue(conn, &task->send, &isert_nop_in_ops);
 }
@@ -117,26 +111,51 @@ void isert_nop_receive(struct isert_conn *conn, struct isert_task *task, const s
 	else if (wants_reply)
 		isert_nop_echo(conn, task, rx);
 	else
-		isert_task_free(task);
+		isert_task_put(task);
+}
+
+static void isert_tmf_start(struct isert_task *task, const struct iscsi_tm *req, u8 function)
+{
+	static const u8 core_function[] = {
+		[ISCSI_TM_FUNC_ABORT_TASK] = TMR_ABORT_TASK,
+		[ISCSI_TM_FUNC_ABORT_TASK_SET] = TMR_ABORT_TASK_SET,
+		[ISCSI_TM_FUNC_CLEAR_ACA] = TMR_CLEAR_ACA,
+		[ISCSI_TM_FUNC_CLEAR_TASK_SET] = TMR_CLEAR_TASK_SET,
+		[ISCSI_TM_FUNC_LOGICAL_UNIT_RESET] = TMR_LUN_RESET,
+		[ISCSI_TM_FUNC_TARGET_WARM_RESET] = TMR_TARGET_WARM_RESET,
+		[ISCSI_TM_FUNC_TARGET_COLD_RESET] = TMR_TARGET_COLD_RESET,
+	};
+	struct se_cmd *se_cmd = &task->se_cmd;
+
+	if (function == ISCSI_TM_FUNC_TASK_REASSIGN) {
+		isert_fabric_refuse_tmf(task, ISCSI_TMF_RSP_NO_FAILOVER);
+	} else if (core_tmr_alloc_req(se_cmd, NULL, core_function[function], GFP_KERNEL)) {
+		isert_fabric_refuse_tmf(task, ISCSI_TMF_RSP_REJECTED);
+	} else if (transport_lookup_tmr_lun(se_cmd)) {
+		isert_fabric_refuse_tmf(task, ISCSI_TMF_RSP_NO_LUN);
+	} else {
+		se_cmd->se_tmr_req->ref_task_tag = (__force u32)req->rtt;
+		transport_generic_handle_tmr(se_cmd);
+	}
 }
 
 void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task, const struct isert_rx *rx)
 {
-	struct iscsi_hdr bhs = isert_rx_hdr(rx)->bhs;
-	u8 function = bhs.flags & ISCSI_FLAG_TM_FUNC_MASK;
+	struct iscsi_hdr *bhs = &isert_rx_hdr(rx)->bhs;
+	u8 function = bhs->flags & ISCSI_FLAG_TM_FUNC_MASK;
 
 	if (function < ISCSI_TM_FUNC_ABORT_TASK || function > ISCSI_TM_FUNC_TASK_REASSIGN) {
-		isert_reject(conn, task, &bhs, ISCSI_REASON_CMD_NOT_SUPPORTED,
+		isert_reject(conn, task, bhs, ISCSI_REASON_CMD_NOT_SUPPORTED,
 			     "unknown task-management function");
 		return;
 	}
 
-	/* Its turn has come. LIO would also leak a queued function that it refuses. */
-	isert_task_sequence(task, &bhs);
-	bhs.opcode |= ISCSI_OP_IMMEDIATE;
-	iscsit_handle_task_mgt_cmd(conn->lio, task->cmd, (unsigned char *)&bhs);
+	isert_task_sequence(task, bhs);
+	task->expected_len = 0;
+	isert_fabric_init(task, &bhs->lun, DMA_NONE, TCM_SIMPLE_TAG);
+	isert_tmf_start(task, (struct iscsi_tm *)bhs, function);
 
-	/* The function runs in a worker of LIO's, and may abort a write that waits for us. */
+	/* The function runs in a worker of the core's, and may abort a write that waits for us. */
 	if (!list_empty(&conn->receiver.awaiting))
 		isert_conn_kick_watchdog(conn, HZ / 20);
 }
@@ -144,9 +163,9 @@ void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task, const s
 static u32 isert_build_logout(struct isert_conn *conn, struct isert_send *send)
 {
 	struct isert_task *task = isert_task_of_send(send);
+	struct iscsi_logout_rsp *rsp = isert_build_response(conn, task, ISCSI_OP_LOGOUT_RSP);
 
-	isert_task_open_window(task);
-	iscsit_build_logout_rsp(task->cmd, conn->lio, (struct iscsi_logout_rsp *)&send->tx->hdr.bhs);
+	rsp->response = task->result;
 	return ISERT_HDR_LEN;
 }
 
@@ -182,26 +201,26 @@ void isert_logout_receive(struct isert_conn *conn, struct isert_task *task,
 {
 	const struct iscsi_hdr *bhs = &isert_rx_hdr(rx)->bhs;
 	const struct iscsi_logout *req = (const void *)bhs;
-	struct iscsit_cmd *cmd = task->cmd;
+	u8 reason = req->flags & ISCSI_FLAG_LOGOUT_REASON_MASK;
 
-	cmd->logout_reason = req->flags & ISCSI_FLAG_LOGOUT_REASON_MASK;
-	if (cmd->logout_reason > ISCSI_LOGOUT_REASON_RECOVERY) {
+	if (reason > ISCSI_LOGOUT_REASON_RECOVERY) {
 		isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_INVALID, "unknown logout reason");
 		return;
 	}
 
-	if (cmd->logout_reason == ISCSI_LOGOUT_REASON_RECOVERY)
-		cmd->logout_response = ISCSI_LOGOUT_RECOVERY_UNSUPPORTED;
-	else if (cmd->logout_reason == ISCSI_LOGOUT_REASON_CLOSE_CONNECTION &&
+	if (reason == ISCSI_LOGOUT_REASON_RECOVERY)
+		task->result = ISCSI_LOGOUT_RECOVERY_UNSUPPORTED;
+	else if (reason == ISCSI_LOGOUT_REASON_CLOSE_CONNECTION &&
 		 be16_to_cpu(req->cid) != conn->lio->cid)
-		cmd->logout_response = ISCSI_LOGOUT_CID_NOT_FOUND;
+		task->result = ISCSI_LOGOUT_CID_NOT_FOUND;
+	else
+		task->result = ISCSI_LOGOUT_SUCCESS;
 
 	if (!conn->params.discovery)
-		isert_logout_count(conn->lio->tpg->tpg_tiqn, cmd->logout_reason);
+		isert_logout_count(conn->lio->tpg->tpg_tiqn, reason);
 	isert_task_sequence(task, bhs);
-	if (cmd->logout_response != ISCSI_LOGOUT_SUCCESS) {
+	if (task->result == ISCSI_LOGOUT_SUCCESS)
+		isert_send_last(conn, &task->send, &isert_logout_ops);
+	else
 		isert_sq_queue(conn, &task->send, &isert_logout_failed_ops);
-		return;
-	}
-	isert_send_last(conn, &task->send, &isert_logout_ops);
 }

@@ -10,9 +10,10 @@ struct isert_fifo {
 	struct llist_node *out;	/* oldest first; the consumer's own */
 };
 
-static inline void isert_fifo_push(struct isert_fifo *fifo, struct llist_node *node)
+/* Returns false if the consumer has already been told of an entry that it has not seen. */
+static inline bool isert_fifo_push(struct isert_fifo *fifo, struct llist_node *node)
 {
-	llist_add(node, &fifo->in);
+	return llist_add(node, &fifo->in);
 }
 
 /* The rest is for the consumer. */

@@ -3,6 +3,7 @@
 #ifndef ISERT_LIO_H
 #define ISERT_LIO_H
 
+#include <scsi/scsi_common.h>
 #include <target/iscsi/iscsi_transport.h>
 #include <target/target_core_backend.h>
 #include <target/target_core_fabric.h>

@@ -4,10 +4,8 @@
 
 #include "login.h"
 #include "portal.h"
-#include "response.h"
 #include "session.h"
 #include "sysfs.h"
-#include "write.h"
 
 /* Inserting and stripping stay with LIO, which does both in software. */
 static enum target_prot_op isert_get_sup_prot_ops(struct iscsit_conn *lio)
@@ -16,13 +14,7 @@ static enum target_prot_op isert_get_sup_prot_ops(struct iscsit_conn *lio)
 					     TARGET_PROT_NORMAL;
 }
 
-/* Only R2Ts, LIO's keepalive and its CmdSN check feed this queue, and we use none of them. */
-static int isert_immediate_queue(struct iscsit_conn *lio, struct iscsit_cmd *cmd, int state)
-{
-	WARN_ONCE(true, "unexpected immediate state %d\n", state);
-	return -EINVAL;
-}
-
+/* LIO's iSCSI layer never sees a command of ours (see fabric.c), so it calls nothing for one. */
 static struct iscsit_transport isert_transport = {
 	.name			= "isert-ng",
 	.transport_type		= ISCSI_INFINIBAND,
@@ -36,13 +28,6 @@ static struct iscsit_transport isert_transport = {
 	.iscsit_validate_params	= isert_validate_params,
 	.iscsit_get_sup_prot_ops = isert_get_sup_prot_ops,
 	.iscsit_get_rx_pdu	= isert_get_rx_pdu,
-	.iscsit_get_dataout	= isert_get_dataout,
-	.iscsit_queue_data_in	= isert_queue_data_in,
-	.iscsit_queue_status	= isert_queue_status,
-	.iscsit_response_queue	= isert_response_queue,
-	.iscsit_immediate_queue	= isert_immediate_queue,
-	.iscsit_aborted_task	= isert_aborted_task,
-	.iscsit_unmap_cmd	= isert_unmap_cmd,
 	.iscsit_wait_conn	= isert_wait_conn,
 	.iscsit_free_conn	= isert_free_conn,
 };

@@ -3,7 +3,6 @@
  * Steers LIO's negotiation towards values that this connection can serve, and
  * checks the outcome: LIO adopts any answer to a key that it has proposed.
  */
-#include <compat.h>
 
 #include "lio.h"
 #include "negotiate.h"
@@ -89,13 +88,12 @@ static const char *isert_negotiate_finish_normal(struct isert_conn *conn)
 
 	if (!ops->RDMAExtensions)
 		return "a normal session needs RDMAExtensions=Yes";
-	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder ||
-	    !ops->DataSequenceInOrder)
+	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder)
 		return "the initiator answered a key with more than was offered";
 
 	isert_keys_copy_name(params->initiator_name, sess->se_sess->se_node_acl->initiatorname);
 	isert_keys_copy_name(params->target_name, sess->tpg->tpg_tiqn->tiqn);
-	params->immediate_data = ops->ImmediateData;
+	params->max_immediate_len = ops->ImmediateData ? ops->FirstBurstLength : 0;
 	params->initial_r2t = ops->InitialR2T;
 	params->first_burst_len = ops->FirstBurstLength;
 	params->protection = sess->se_sess->sup_prot_ops != TARGET_PROT_NORMAL;

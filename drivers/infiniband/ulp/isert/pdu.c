@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Checks of received PDUs. LIO's helpers trust their transport, so a PDU passes
- * through here before they see it. Pure logic: also built and fuzzed in userspace.
+ * Checks of received PDUs. The target core trusts its fabric, so nothing reaches it
+ * that has not passed through here. Pure logic: also built and fuzzed in userspace.
  */
 #include <linux/kernel.h>
-#include <scsi/scsi_proto.h>
+#include <linux/string.h>
+#include <scsi/scsi_common.h>
 
 #include "pdu.h"
 
@@ -49,32 +50,61 @@ const char *isert_pdu_parse(struct isert_pdu *pdu, const struct isert_hdr *hdr, 
 	return NULL;
 }
 
-/* LIO copies as much of a variable-length CDB as the CDB itself claims. */
-static bool isert_pdu_holds_cdb(const struct isert_pdu *pdu, const struct iscsi_scsi_req *req)
-{
-	const struct iscsi_ecdb_ahdr *ahs = (const void *)(req + 1);
-	const struct scsi_varlen_cdb_hdr *cdb = (const void *)req->cdb;
-	u32 supplied = ISCSI_CDB_SIZE;
-
-	if (cdb->opcode != VARIABLE_LENGTH_CMD)
-		return true;
-	/* AHSLength counts one reserved byte, and LIO checks it against the segment. */
-	if (pdu->ahs_len)
-		supplied += be16_to_cpu(ahs->ahslength) - 1;
-	return sizeof(*cdb) - sizeof(cdb->service_action) + cdb->additional_cdb_length <= supplied;
-}
-
-/* Only what iscsit_setup_scsi_cmd() misses. Any AHS must follow @req in memory. */
+/* @max_immediate_len is 0 if ImmediateData is No. */
 const char *isert_pdu_check_command(const struct isert_pdu *pdu, const struct iscsi_scsi_req *req,
-				    bool initial_r2t)
+				    u32 max_immediate_len, bool initial_r2t)
 {
+	u8 direction = req->flags & (ISCSI_FLAG_CMD_READ | ISCSI_FLAG_CMD_WRITE);
+	u32 expected_len = be32_to_cpu(req->data_length);
+
+	if (req->opcode & ISCSI_OP_IMMEDIATE)
+		return "SCSI command is marked for immediate delivery";
 	if (req->itt == RESERVED_ITT)
 		return "command has the reserved task tag";
-	if (pdu->data_len && !(req->flags & ISCSI_FLAG_CMD_WRITE))
-		return "immediate data on a command that is not a write";
-	if (initial_r2t && !(req->flags & ISCSI_FLAG_CMD_FINAL))
-		return "command announces unsolicited data although InitialR2T is Yes";
-	if (!isert_pdu_holds_cdb(pdu, req))
+	if (expected_len && direction != ISCSI_FLAG_CMD_READ && direction != ISCSI_FLAG_CMD_WRITE)
+		return "command with data must be either a read or a write";
+
+	if (pdu->data_len) {
+		if (direction != ISCSI_FLAG_CMD_WRITE)
+			return "immediate data on a command that is not a write";
+		if (pdu->data_len > expected_len)
+			return "immediate data is longer than the command";
+		if (pdu->data_len > max_immediate_len)
+			return "immediate data breaks ImmediateData or FirstBurstLength";
+	}
+
+	if (req->flags & ISCSI_FLAG_CMD_FINAL)
+		return NULL;
+	if (direction != ISCSI_FLAG_CMD_WRITE || pdu->data_len == expected_len)
+		return "command announces Data-Out, but has no data left to write";
+	return initial_r2t ? "command announces Data-Out although InitialR2T is Yes" : NULL;
+}
+
+/**
+ * isert_pdu_join_cdb() - put together a CDB that goes on in the additional header
+ * @cdb: the basic header's CDB field, followed by the additional header; joined in place
+ * @ahs_len: the length of that, which may be 0
+ *
+ * Return: NULL, or the fault in words. The target core copies as much of a
+ * variable-length CDB as the CDB itself claims, so all of that must be there.
+ */
+const char *isert_pdu_join_cdb(u8 *cdb, u32 ahs_len)
+{
+	const u32 ahs_header_len = offsetof(struct iscsi_ecdb_ahdr, ecdb);
+	u8 *ahs = cdb + ISCSI_CDB_SIZE;
+	u32 extension = 0;
+
+	if (ahs_len) {
+		if (ahs[offsetof(struct iscsi_ecdb_ahdr, ahstype)] != ISCSI_AHSTYPE_CDB)
+			return "additional header is not an extended CDB";
+		/* AHSLength counts one reserved byte. */
+		extension = (ahs[0] << 8 | ahs[1]) - 1;
+		if (extension > ahs_len - ahs_header_len)
+			return "extended CDB does not fit in the additional header";
+		memmove(ahs, ahs + ahs_header_len, extension);
+	}
+
+	if (cdb[0] == VARIABLE_LENGTH_CMD && scsi_varlen_cdb_length(cdb) > ISCSI_CDB_SIZE + extension)
 		return "CDB is longer than the bytes supplied for it";
 	return NULL;
 }

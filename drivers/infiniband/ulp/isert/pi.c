@@ -26,7 +26,7 @@ static u32 isert_pi_wire_len(const struct se_cmd *se_cmd)
 /* For such a command LIO takes the length from the CDB, and checks it against nothing. */
 sense_reason_t isert_pi_prepare(struct isert_conn *conn, struct isert_task *task)
 {
-	struct se_cmd *se_cmd = &task->cmd->se_cmd;
+	struct se_cmd *se_cmd = &task->se_cmd;
 	u32 blocks = se_cmd->data_length / se_cmd->se_dev->dev_attrib.block_size;
 	u32 len = isert_pi_wire_len(se_cmd);
 
@@ -43,7 +43,7 @@ sense_reason_t isert_pi_prepare(struct isert_conn *conn, struct isert_task *task
 					 min(len, task->expected_len);
 	}
 
-	if (isert_buffer_alloc(&task->wire, &conn->pool, len, NULL, false))
+	if (isert_buffer_alloc(&task->wire, &conn->pool, len))
 		return TCM_OUT_OF_RESOURCES;
 	return TCM_NO_SENSE;
 }
@@ -67,7 +67,7 @@ static void isert_pi_copy(struct isert_cursor *wire, struct isert_cursor *lio, u
 /* Returns the number of blocks. */
 static u32 isert_pi_convert(struct isert_task *task, bool to_wire)
 {
-	struct se_cmd *se_cmd = &task->cmd->se_cmd;
+	struct se_cmd *se_cmd = &task->se_cmd;
 	u32 block_size = se_cmd->se_dev->dev_attrib.block_size;
 	u32 i, blocks = se_cmd->data_length / block_size;
 	struct isert_cursor wire = { task->wire.sg };
@@ -85,13 +85,13 @@ static u32 isert_pi_convert(struct isert_task *task, bool to_wire)
 u32 isert_pi_interleave(struct isert_task *task)
 {
 	isert_pi_convert(task, true);
-	return isert_pi_wire_len(&task->cmd->se_cmd);
+	return isert_pi_wire_len(&task->se_cmd);
 }
 
 /* Hands a write's data to LIO and checks it, before any of it reaches the backend. */
 sense_reason_t isert_pi_separate(struct isert_task *task)
 {
-	struct se_cmd *se_cmd = &task->cmd->se_cmd;
+	struct se_cmd *se_cmd = &task->se_cmd;
 	u32 blocks = isert_pi_convert(task, false);
 
 	return sbc_dif_verify(se_cmd, se_cmd->t_task_lba, blocks, 0, se_cmd->t_prot_sg, 0);

@@ -24,7 +24,7 @@ static struct page *isert_pool_take_cached(struct isert_pool *pool, unsigned int
 	return chunk;
 }
 
-static struct page *isert_pool_alloc(struct isert_pool *pool, unsigned int order)
+static noinline struct page *isert_pool_alloc(struct isert_pool *pool, unsigned int order)
 {
 	gfp_t gfp = GFP_KERNEL | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN;
 	struct page *chunk;
@@ -45,20 +45,21 @@ static void isert_pool_free(struct isert_pool *pool, struct page *chunk)
 	put_page(chunk);
 }
 
-/* Returns one chunk of @order, or a smaller one when memory is fragmented. May sleep. */
-struct page *isert_pool_get(struct isert_pool *pool, unsigned int order)
+/* Returns one chunk, and lowers *@order if it has to be smaller. May sleep. */
+struct page *isert_pool_get(struct isert_pool *pool, unsigned int *order)
 {
+	unsigned int next = min(*order, pool->max_order);
 	struct page *chunk;
 
-	order = min(order, pool->max_order);
 	do {
+		*order = next;
 		spin_lock(&pool->lock);
-		pool->used_orders |= BIT(order);
-		chunk = isert_pool_take_cached(pool, order);
+		pool->used_orders |= BIT(next);
+		chunk = isert_pool_take_cached(pool, next);
 		spin_unlock(&pool->lock);
-		if (!chunk)
-			chunk = isert_pool_alloc(pool, order);
-	} while (!chunk && order--);
+		if (unlikely(!chunk))
+			chunk = isert_pool_alloc(pool, next);
+	} while (unlikely(!chunk) && next--);
 	return chunk;
 }
 

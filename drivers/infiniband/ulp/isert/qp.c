@@ -62,6 +62,12 @@ static int isert_qp_try_sizes(struct isert_conn *conn)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 
+	/*
+	 * Poll among the workers that the commands and LIO's completions run in. From
+	 * ib_core's high-priority pool, each batch would have to wake one of those.
+	 */
+	cq->comp_wq = isert_post_wq;
+
 	attr.send_cq = cq;
 	attr.recv_cq = cq;
 	err = rdma_create_qp(conn->cm_id, conn->pd, &attr);

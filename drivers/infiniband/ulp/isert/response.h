@@ -4,10 +4,36 @@
 
 #include "task.h"
 
-int isert_queue_data_in(struct iscsit_conn *lio, struct iscsit_cmd *cmd);
-int isert_queue_status(struct iscsit_conn *lio, struct iscsit_cmd *cmd);
-int isert_response_queue(struct iscsit_conn *lio, struct iscsit_cmd *cmd, int state);
+/* In ->build(): starts a PDU that takes no StatSN. All keep these fields in the same place. */
+static inline void *isert_build_header(struct isert_conn *conn, struct isert_send *send, u8 opcode,
+				       itt_t itt)
+{
+	struct iscsi_nopin *bhs = (struct iscsi_nopin *)&send->tx->hdr.bhs;
+	struct iscsit_session *sess = conn->lio->sess;
+	u32 max_cmd_sn = atomic_read(&sess->max_cmd_sn);
 
+	bhs->opcode = opcode;
+	bhs->flags = ISCSI_FLAG_CMD_FINAL;
+	bhs->itt = itt;
+	bhs->statsn = cpu_to_be32(conn->lio->stat_sn);
+	bhs->exp_cmdsn = cpu_to_be32(READ_ONCE(sess->exp_cmd_sn));
+	bhs->max_cmdsn = cpu_to_be32(max_cmd_sn);
+	WRITE_ONCE(conn->watchdog.told_max_cmd_sn, max_cmd_sn);
+	return bhs;
+}
+
+/* In ->build(): starts the response that ends a task. Returns its basic header. */
+static inline void *isert_build_response(struct isert_conn *conn, struct isert_task *task, u8 opcode)
+{
+	void *bhs;
+
+	isert_task_open_window(conn, task);
+	bhs = isert_build_header(conn, &task->send, opcode, task->itt);
+	conn->lio->stat_sn++;
+	return bhs;
+}
+
+void isert_attach_text(struct isert_task *task);
 void isert_reject(struct isert_conn *conn, struct isert_task *task, const struct iscsi_hdr *bhs,
 		  u8 reason, const char *why);
 void isert_reject_unexpected(struct isert_conn *conn, struct isert_task *task,

@@ -36,7 +36,8 @@ static void isert_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 		WRITE_ONCE(rq->peak_used, used);
 	WRITE_ONCE(rq->last_arrival, jiffies);
 
-	isert_fifo_push(&rq->arrived, &rx->node);
+	if (!isert_fifo_push(&rq->arrived, &rx->node))
+		return;
 	if (likely(isert_conn_state(conn) == ISERT_FULL_FEATURE))
 		isert_conn_kick_rx(conn);
 	else

@@ -133,7 +133,7 @@ static void isert_rx_dispatch_control(struct isert_conn *conn, struct isert_task
 	}
 }
 
-/* Returns false, and leaves @rx to the caller, if it must wait for a tag. */
+/* Returns false, and leaves @rx to the caller, if it must wait for a task. */
 static bool isert_rx_dispatch(struct isert_conn *conn, struct isert_rx *rx)
 {
 	struct iscsi_hdr *bhs = &isert_rx_hdr(rx)->bhs;
@@ -145,7 +145,7 @@ static bool isert_rx_dispatch(struct isert_conn *conn, struct isert_rx *rx)
 			rx->pdu.opcode == ISCSI_OP_SCSI_DATA_OUT && isert_rx_data_out(conn, rx))
 		return true;
 
-	task = isert_task_alloc(conn);
+	task = isert_task_get(conn);
 	if (unlikely(!task))
 		return false;
 
@@ -192,28 +192,21 @@ static bool isert_rx_handle(struct isert_conn *conn, struct isert_rx *rx)
 /* Returns whether it has handled every PDU that had arrived. */
 static bool isert_rx_batch(struct isert_conn *conn)
 {
-	struct isert_receiver *receiver = &conn->receiver;
-	bool waited = receiver->needs_tag;
 	int i;
 
-	WRITE_ONCE(receiver->needs_tag, false);
 	for (i = 0; i < ISERT_RX_BATCH; i++) {
 		struct isert_rx *rx;
 
-		if (unlikely(isert_conn_closing(conn) || receiver->stopped))
+		if (unlikely(isert_conn_closing(conn) || conn->receiver.stopped))
 			return false;
 		rx = isert_rq_pop(&conn->rq);
 		if (!rx)
 			return true;
-		if (likely(isert_rx_handle(conn, rx)))
-			continue;
-
-		/* Nothing tells us when LIO has freed a tag, so look again in a moment. */
-		isert_fifo_put_back(&conn->rq.arrived, &rx->node);
-		WRITE_ONCE(conn->stats.tag_waits, conn->stats.tag_waits + (i || !waited));
-		WRITE_ONCE(receiver->needs_tag, true);
-		isert_conn_kick_watchdog(conn, 1);
-		return false;
+		if (unlikely(!isert_rx_handle(conn, rx))) {
+			isert_fifo_put_back(&conn->rq.arrived, &rx->node);
+			WRITE_ONCE(conn->stats.tag_waits, conn->stats.tag_waits + 1);
+			return false;
+		}
 	}
 	isert_conn_kick_rx(conn);
 	return false;

@@ -7,7 +7,7 @@
 #include "login.h"
 #include "negotiate.h"
 #include "session.h"
-#include "task.h"
+#include "write.h"
 
 /* Nothing here is allocated before the initiator has authenticated. */
 static int isert_session_alloc(struct isert_conn *conn, u32 buffers)
@@ -84,14 +84,12 @@ void isert_wait_conn(struct iscsit_conn *lio)
 	isert_conn_close(conn);
 	wait_for_completion(&conn->closed);
 	cancel_work_sync(&conn->rx_work);
-	if (conn->params.discovery) {
-		isert_tasks_reap(conn);
+	if (conn->params.discovery)
 		return;
-	}
 
-	/* A completion worker may still hold the core's reference to a task that we have freed. */
+	/* Commands run to their end. Stopping them would upset the device's task ordering. */
+	isert_write_cancel_all(conn);
 	target_stop_cmd_counter(lio->cmd_cnt);
-	isert_tasks_reap(conn);
 	target_wait_for_cmds(lio->cmd_cnt);
 }
 

@@ -99,3 +99,9 @@ u32 isert_window(u32 rq, u32 depth, u32 pdus_per_command)
 {
 	return min(depth, isert_window_recvs(rq) / pdus_per_command);
 }
+
+/* A task outlasts its slot of the window, by the time that its response is in flight. */
+u32 isert_task_count(u32 window)
+{
+	return window + window / 4 + ISERT_SPARE_RECVS;
+}

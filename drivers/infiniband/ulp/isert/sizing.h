@@ -42,5 +42,6 @@ void isert_lay_out_rx(struct isert_rx_layout *layout, u32 segment_len, u32 sges,
 u32 isert_pdus_per_command(bool initial_r2t, u32 first_burst, u32 segment_len);
 u32 isert_max_first_burst(u32 rq, u32 depth, u32 segment_len);
 u32 isert_window(u32 rq, u32 depth, u32 pdus_per_command);
+u32 isert_task_count(u32 window);
 
 #endif /* ISERT_SIZING_H */

@@ -7,8 +7,8 @@
  * Being the only context that builds PDUs, it hands out StatSNs in wire order.
  *
  * From isert_sq_queue() until ->done(), a send and the memory that it points to
- * belong to the queue. Once anything fails, they stay with it until
- * isert_sq_unmap(), which follows the drain.
+ * belong to the queue. Once anything fails, they stay with it until the QP is
+ * gone, and then every send is done at once, unsent.
  */
 #include <linux/slab.h>
 #include <trace/events/isert.h>
@@ -24,7 +24,7 @@ struct isert_chain {
 	struct isert_send *last_pdu;
 };
 
-static void isert_send_unmap(struct isert_conn *conn, struct isert_send *send)
+static inline void isert_send_unmap(struct isert_conn *conn, struct isert_send *send)
 {
 	if (send->rw_mapped) {
 		isert_rw_unmap(conn, send->rw);
@@ -36,6 +36,13 @@ static void isert_send_unmap(struct isert_conn *conn, struct isert_send *send)
 		send->wr.num_sge = 1;
 		send->payload_len = 0;
 	}
+}
+
+static void isert_send_give_back(struct isert_conn *conn, struct isert_send *send)
+{
+	WRITE_ONCE(send->queued, false);
+	if (send->ops->done)
+		send->ops->done(conn, send);
 }
 
 static void isert_send_finish(struct isert_conn *conn, struct isert_send *send)
@@ -53,8 +60,7 @@ static void isert_send_finish(struct isert_conn *conn, struct isert_send *send)
 		}
 		send->rw = NULL;
 	}
-	if (ops->done)
-		ops->done(conn, send);
+	isert_send_give_back(conn, send);
 	if (unlikely(ops->last))
 		isert_conn_close(conn);
 }
@@ -123,14 +129,12 @@ static int isert_chain_pdu(struct isert_conn *conn, struct isert_chain *chain,
 
 	ib_dma_sync_single_for_cpu(conn->device, sge->addr, sizeof(*send->tx), DMA_TO_DEVICE);
 	send->tx->hdr = (struct isert_hdr){ .iser.flags = ISCSI_CTRL };
+	send->wr.opcode = IB_WR_SEND;
+	send->wr.send_flags = 0;
 	sge->length = send->ops->build(conn, send);
-	WRITE_ONCE(conn->sq.told_max_cmd_sn, send->tx->hdr.bhs.max_statsn);
 	trace_isert_pdu_send(conn->id, &send->tx->hdr.bhs);
 	ib_dma_sync_single_for_device(conn->device, sge->addr, sizeof(*send->tx), DMA_TO_DEVICE);
 
-	send->wr.opcode = send->invalidate ? IB_WR_SEND_WITH_INV : IB_WR_SEND;
-	send->wr.send_flags = 0;
-	send->invalidate = false;
 	*chain->link = &send->wr;
 	chain->link = &send->wr.next;
 
@@ -219,6 +223,16 @@ static void isert_sq_starve(struct isert_conn *conn, u32 refunded)
 		isert_conn_kick_post(conn);
 }
 
+static void isert_sq_abandon(struct isert_conn *conn)
+{
+	struct isert_send *send;
+
+	for (send = conn->sq.sends; send; send = send->sibling)
+		/* Pairs with isert_sq_queue(). */
+		if (smp_load_acquire(&send->queued))
+			isert_send_give_back(conn, send);
+}
+
 void isert_sq_post_work(struct work_struct *work)
 {
 	struct isert_conn *conn = container_of(work, struct isert_conn, post_work);
@@ -227,8 +241,11 @@ void isert_sq_post_work(struct work_struct *work)
 	u32 refunded = READ_ONCE(sq->slots.refunded);
 	int more, err;
 
-	if (unlikely(isert_conn_closing(conn)))
+	if (unlikely(isert_conn_closing(conn))) {
+		if (isert_conn_state(conn) == ISERT_CLOSED)
+			isert_sq_abandon(conn);
 		return;
+	}
 
 	WRITE_ONCE(sq->starved, false);
 	more = isert_chain_fill(conn, &chain);
@@ -260,8 +277,10 @@ void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
 		    const struct isert_send_ops *ops)
 {
 	send->ops = ops;
-	isert_fifo_push(&conn->sq.waiting, &send->node);
-	isert_conn_kick_post(conn);
+	/* Pairs with isert_sq_abandon(), which goes by this and ignores the queue. */
+	smp_store_release(&send->queued, true);
+	if (isert_fifo_push(&conn->sq.waiting, &send->node) || unlikely(isert_conn_closing(conn)))
+		isert_conn_kick_post(conn);
 }
 
 /* The adapter keeps to the depth agreed in the CM exchange. A Hello may lower it. */

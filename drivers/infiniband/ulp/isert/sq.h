@@ -23,8 +23,8 @@ struct isert_tx {
  * @build: Fills @send->tx, whose header is zeroed, and returns the bytes used. Runs in the
  *	post work, once, when the PDU is sure to be posted next; so it may take a StatSN.
  *	NULL for an RDMA Read, which no PDU follows.
- * @done: Optional. Runs in the CQ's poller on success, and must not wait for the backend.
- *	After an error it is not called, and the teardown reclaims the send.
+ * @done: Optional. Runs once: in the CQ's poller, or in the post work if the connection has
+ *	closed first. Must not wait for the backend.
  * @barrier: Must not overtake the status of a read that is going out in pieces.
  * @last: Nothing follows it, and the connection closes once it is sent.
  */
@@ -37,14 +37,14 @@ struct isert_send_ops {
 
 /* A PDU, a transfer, or a transfer and then a PDU. */
 struct isert_send {
-	/* The owner's part. The queue clears @rw, @payload_len and @invalidate after use. */
+	/* The owner's part. The queue clears @rw and @payload_len after use. */
 	const struct isert_send_ops *ops;
 	struct isert_rw *rw;
 	struct isert_tx *tx;
 	void *payload;		/* from kmalloc(); goes after @tx */
 	u32 payload_len;
-	bool invalidate;	/* wr.ex.invalidate_rkey */
 
+	bool queued;
 	bool rw_mapped;
 	bool unfinished;
 	u32 credits;
@@ -65,10 +65,16 @@ struct isert_sq {
 	u32 unfinished;			/* reads that have sent data but no status */
 	bool starved;			/* the next completion must run the post work */
 	bool sealed;
-	__be32 told_max_cmd_sn;
 	u64 waits;
 	struct isert_send *sends;
 };
+
+/* In ->build(): has the Send invalidate one of the peer's keys. */
+static inline void isert_send_invalidate(struct isert_send *send, u32 rkey)
+{
+	send->wr.opcode = IB_WR_SEND_WITH_INV;
+	send->wr.ex.invalidate_rkey = rkey;
+}
 
 void isert_sq_init(struct isert_conn *conn);
 void isert_sq_limit_reads(struct isert_conn *conn, u32 read_depth);

@@ -58,7 +58,7 @@ ISERT_NUMBER_ATTR(window, conn->params.window);
 ISERT_NUMBER_ATTR(recv_segment_length, conn->params.recv_segment_len);
 ISERT_NUMBER_ATTR(send_segment_length, conn->params.send_segment_len);
 ISERT_NUMBER_ATTR(first_burst_length, conn->params.first_burst_len);
-ISERT_NUMBER_ATTR(immediate_data, conn->params.immediate_data);
+ISERT_NUMBER_ATTR(immediate_data, conn->params.max_immediate_len != 0);
 ISERT_NUMBER_ATTR(initial_r2t, conn->params.initial_r2t);
 ISERT_NUMBER_ATTR(protection, conn->params.protection);
 

@@ -6,29 +6,37 @@
 #include "conn.h"
 #include "lio.h"
 
-/* Our half of one of LIO's commands, for any PDU that gets a response. */
+/* A request that gets a response. */
 struct isert_task {
-	struct iscsit_cmd *cmd;		/* NULL while free */
+	struct isert_conn *conn;
+	itt_t itt;
 	bool sequenced;			/* it holds a slot of the window */
-	bool awaits_data;		/* a write that LIO has prepared and we must execute */
 	bool has_stag;			/* the initiator's, in @rw */
+	bool owes_status;		/* the target core has yet to give us the outcome */
+	u8 result;			/* of a Reject or a logout */
 	u32 expected_len;
+	u32 text_len;
+	char *text;			/* from kmalloc(): ping data, a query, or its answer */
 	struct isert_rx *lent;		/* holds the start of @data */
 	struct isert_buffer data;
 	struct isert_buffer wire;	/* data and protection information, interleaved */
 	struct isert_burst burst;
-	union {				/* the stages of a write, in order */
+	union {				/* one at a time */
+		struct llist_node free;
 		struct list_head awaiting;
 		struct llist_node fetched;
 		struct work_struct execute;
+		struct iscsi_hdr rejected;
 	};
 	struct isert_rw rw;
 	struct isert_send send;
+	struct se_cmd se_cmd;		/* only for SCSI commands and task management */
+	u8 sense[TRANSPORT_SENSE_BUFFER];
 };
 
-static inline struct isert_task *isert_task_of(struct isert_conn *conn, struct iscsit_cmd *cmd)
+static inline struct isert_task *isert_task_of(struct se_cmd *se_cmd)
 {
-	return &conn->tasks[cmd->se_cmd.map_tag];
+	return container_of(se_cmd, struct isert_task, se_cmd);
 }
 
 static inline struct isert_task *isert_task_of_send(struct isert_send *send)
@@ -42,19 +50,33 @@ static inline const struct iscsi_node_attrib *isert_acl_attrib(const struct iser
 	return &to_iscsi_nacl(conn->lio->sess->se_sess->se_node_acl)->node_attrib;
 }
 
+/*
+ * Accepts the request, and with it its CmdSN. The session has one connection,
+ * whose receive context has put the requests in order.
+ */
+static inline void isert_task_sequence(struct isert_task *task, const struct iscsi_hdr *bhs)
+{
+	struct iscsit_session *sess = task->conn->lio->sess;
+
+	task->itt = bhs->itt;
+	task->sequenced = !(bhs->opcode & ISCSI_OP_IMMEDIATE);
+	WRITE_ONCE(sess->exp_cmd_sn, sess->exp_cmd_sn + task->sequenced);
+}
+
+/* Once, at the task's end. The buffer is posted again before any PDU tells of the free slot. */
+static inline void isert_task_open_window(struct isert_conn *conn, struct isert_task *task)
+{
+	if (task->lent)
+		isert_rq_release(&conn->rq, task->lent);
+	task->lent = NULL;
+	if (task->sequenced)
+		atomic_inc(&conn->lio->sess->max_cmd_sn);
+	task->sequenced = false;
+}
+
 int isert_tasks_alloc(struct isert_conn *conn);
-void isert_tasks_reap(struct isert_conn *conn);
-
-struct isert_task *isert_task_alloc(struct isert_conn *conn);
-void isert_task_sequence(struct isert_task *task, const struct iscsi_hdr *bhs);
-void isert_task_open_window(struct isert_task *task);
-void isert_task_unlink(struct isert_task *task);
-void isert_task_return_lent(struct isert_conn *conn, struct isert_task *task);
-void isert_task_fail(struct isert_task *task, sense_reason_t reason);
-void isert_task_free(struct isert_task *task);
+struct isert_task *isert_task_get(struct isert_conn *conn);
+void isert_task_put(struct isert_task *task);
 void isert_task_sent(struct isert_conn *conn, struct isert_send *send);
-
-void isert_unmap_cmd(struct iscsit_conn *lio, struct iscsit_cmd *cmd);
-void isert_aborted_task(struct iscsit_conn *lio, struct iscsit_cmd *cmd);
 
 #endif /* ISERT_TASK_H */

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A connection's timeouts, its keepalive and its housekeeping, once a second.
- * No I/O waits for this, unless the session has run out of tags.
- */
-#include "task.h"
+/* A connection's timeouts, its keepalive and its housekeeping, once a second. */
+#include "response.h"
 #include "watchdog.h"
 
 #define ISERT_DISCOVERY_IDLE_SECONDS	60
@@ -16,16 +13,9 @@ static bool isert_elapsed(unsigned long since, u32 seconds)
 
 static u32 isert_build_ping(struct isert_conn *conn, struct isert_send *send)
 {
-	struct iscsi_nopin *ping = (struct iscsi_nopin *)&send->tx->hdr.bhs;
-	struct iscsit_session *sess = conn->lio->sess;
+	struct iscsi_nopin *ping = isert_build_header(conn, send, ISCSI_OP_NOOP_IN, RESERVED_ITT);
 
-	ping->opcode = ISCSI_OP_NOOP_IN;
-	ping->flags = ISCSI_FLAG_CMD_FINAL;
-	ping->itt = RESERVED_ITT;
 	ping->ttt = cpu_to_be32(conn->watchdog.ping_ttt);
-	ping->statsn = cpu_to_be32(conn->lio->stat_sn);
-	ping->exp_cmdsn = cpu_to_be32(READ_ONCE(sess->exp_cmd_sn));
-	ping->max_cmdsn = cpu_to_be32(atomic_read(&sess->max_cmd_sn));
 	return ISERT_HDR_LEN;
 }
 
@@ -44,7 +34,7 @@ static const struct isert_send_ops isert_ping_ops = {
 static bool isert_watchdog_owes_window(struct isert_conn *conn)
 {
 	return xchg(&conn->watchdog.window_moved, false) &&
-	       be32_to_cpu(READ_ONCE(conn->sq.told_max_cmd_sn)) !=
+	       READ_ONCE(conn->watchdog.told_max_cmd_sn) !=
 	       atomic_read(&conn->lio->sess->max_cmd_sn);
 }
 
@@ -114,7 +104,7 @@ static void isert_watchdog_check_session(struct isert_conn *conn)
 		watchdog->trim_time = jiffies;
 		isert_pool_trim(&conn->pool);
 	}
-	if (READ_ONCE(conn->receiver.needs_tag) || !list_empty(&conn->receiver.awaiting))
+	if (!list_empty(&conn->receiver.awaiting))
 		isert_conn_kick_rx(conn);
 }
 

@@ -3,40 +3,40 @@
  * Gathers a write's data, immediate, then unsolicited, then by RDMA Read, and
  * executes it. All but the fetch's completion runs in the receive context.
  *
- * While task->awaits_data is set, the command is ours alone. An abort only marks
- * it, and waits until we execute or fail it.
+ * Meanwhile the command is ours alone. An abort only marks it, and waits until we
+ * execute or fail it.
  */
 #include <scsi/scsi_proto.h>
 #include <trace/events/isert.h>
 
+#include "fabric.h"
 #include "pi.h"
 #include "write.h"
 
 #define ISERT_PREEMPT_AND_ABORT	0x05
 
-/* Called inside transport_generic_new_cmd(); isert_write_start() goes on from there. */
-int isert_get_dataout(struct iscsit_conn *lio, struct iscsit_cmd *cmd, bool recovery)
-{
-	return 0;
-}
-
 static bool isert_write_aborted(const struct isert_task *task)
 {
-	return READ_ONCE(task->cmd->se_cmd.transport_state) & CMD_T_ABORTED;
+	return READ_ONCE(task->se_cmd.transport_state) & CMD_T_ABORTED;
+}
+
+static void isert_write_cancel(struct isert_task *task)
+{
+	isert_fabric_fail(task, TCM_CHECK_CONDITION_ABORT_CMD);
 }
 
 static void isert_write_execute_work(struct work_struct *work)
 {
-	target_execute_cmd(&container_of(work, struct isert_task, execute)->cmd->se_cmd);
+	target_execute_cmd(&container_of(work, struct isert_task, execute)->se_cmd);
 }
 
 static void isert_write_execute(struct isert_conn *conn, struct isert_task *task)
 {
-	struct se_cmd *se_cmd = &task->cmd->se_cmd;
+	struct se_cmd *se_cmd = &task->se_cmd;
 	const u8 *cdb = se_cmd->t_task_cdb;
 	sense_reason_t reason = TCM_NO_SENSE;
 
-	trace_isert_task_execute(conn->id, task->cmd->init_task_tag, task->expected_len);
+	trace_isert_task_execute(conn->id, task->itt, task->expected_len);
 	atomic_long_add(task->expected_len, &conn->lio->sess->rx_data_octets);
 	WRITE_ONCE(conn->stats.write_bytes, conn->stats.write_bytes + task->expected_len);
 
@@ -45,11 +45,10 @@ static void isert_write_execute(struct isert_conn *conn, struct isert_task *task
 	else if (unlikely(task->wire.sg))
 		reason = isert_pi_separate(task);
 	if (unlikely(reason)) {
-		isert_task_fail(task, reason);
+		isert_fabric_fail(task, reason);
 		return;
 	}
 
-	task->awaits_data = false;
 	if (likely(cdb[0] != PERSISTENT_RESERVE_OUT) || (cdb[1] & 0x1f) != ISERT_PREEMPT_AND_ABORT) {
 		target_execute_cmd(se_cmd);
 		return;
@@ -69,8 +68,12 @@ void isert_write_execute_fetched(struct isert_conn *conn)
 
 static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send)
 {
-	isert_fifo_push(&conn->receiver.fetched, &isert_task_of_send(send)->fetched);
-	isert_conn_kick_rx(conn);
+	struct isert_task *task = isert_task_of_send(send);
+
+	if (unlikely(isert_conn_closing(conn)))
+		isert_write_cancel(task);
+	else if (isert_fifo_push(&conn->receiver.fetched, &task->fetched))
+		isert_conn_kick_rx(conn);
 }
 
 static const struct isert_send_ops isert_fetch_ops = {
@@ -90,6 +93,7 @@ static void isert_write_fetch_rest(struct isert_conn *conn, struct isert_task *t
 	if (unlikely(!task->has_stag || !conn->read_depth)) {
 		isert_conn_fail(conn, "write needs an RDMA Read, but %s",
 				task->has_stag ? "the read depth is 0" : "has no Write STag");
+		isert_write_cancel(task);
 		return;
 	}
 
@@ -101,7 +105,7 @@ static void isert_write_fetch_rest(struct isert_conn *conn, struct isert_task *t
 		rw->remote_addr += task->burst.received;
 	rw->dir = DMA_FROM_DEVICE;
 	task->send.rw = rw;
-	trace_isert_task_fetch(conn->id, task->cmd->init_task_tag, rw->left);
+	trace_isert_task_fetch(conn->id, task->itt, rw->left);
 	isert_sq_queue(conn, &task->send, &isert_fetch_ops);
 }
 
@@ -111,7 +115,8 @@ static bool isert_write_place(struct isert_task *task, const struct isert_rx *rx
 	u32 done, len, total = rx->pdu.data_len;
 
 	if (rx == task->lent) {
-		isert_cursor_skip(&task->rw.next, total);
+		if (total < task->expected_len)
+			isert_cursor_skip(&task->rw.next, total);
 	} else {
 		for (done = 0; done < total; done += len) {
 			void *to;
@@ -141,8 +146,7 @@ void isert_write_start(struct isert_conn *conn, struct isert_task *task, struct 
 	struct isert_receiver *receiver = &conn->receiver;
 	bool complete;
 
-	task->awaits_data = true;
-	task->rw.next = (struct isert_cursor){ task->wire.sg ?: task->cmd->se_cmd.t_data_sg };
+	task->rw.next = (struct isert_cursor){ task->wire.sg ?: task->se_cmd.t_data_sg };
 	task->burst = (struct isert_burst){
 		.limit = min(task->expected_len, conn->params.first_burst_len),
 	};
@@ -169,7 +173,7 @@ bool isert_write_data_out(struct isert_conn *conn, struct isert_rx *rx)
 	list_for_each_entry(task, &conn->receiver.awaiting, awaiting) {
 		const char *fault;
 
-		if (task->cmd->init_task_tag != req->itt)
+		if (task->itt != req->itt)
 			continue;
 
 		fault = isert_pdu_check_data_out(&rx->pdu, req, &task->burst);
@@ -202,11 +206,25 @@ void isert_write_sweep(struct isert_conn *conn, bool idle)
 		if (isert_write_aborted(task)) {
 			list_del(&task->awaiting);
 			receiver->stray_bursts++;
-			isert_task_fail(task, TCM_CHECK_CONDITION_ABORT_CMD);
+			isert_write_cancel(task);
 		}
 	}
 
 	if (idle && !list_empty(&receiver->awaiting) &&
 	    time_is_before_jiffies(receiver->data_out_time + timeout * HZ))
 		isert_conn_fail(conn, "announced Data-Out did not come within %u s", timeout);
+}
+
+/* For a closed connection whose receive context has stopped. */
+void isert_write_cancel_all(struct isert_conn *conn)
+{
+	struct isert_task *task, *next;
+	struct llist_node *node;
+
+	list_for_each_entry_safe(task, next, &conn->receiver.awaiting, awaiting) {
+		list_del(&task->awaiting);
+		isert_write_cancel(task);
+	}
+	while ((node = isert_fifo_pop(&conn->receiver.fetched)))
+		isert_write_cancel(llist_entry(node, struct isert_task, fetched));
 }

@@ -9,7 +9,6 @@ void isert_write_abandon(struct isert_conn *conn, struct isert_rx *rx);
 bool isert_write_data_out(struct isert_conn *conn, struct isert_rx *rx);
 void isert_write_execute_fetched(struct isert_conn *conn);
 void isert_write_sweep(struct isert_conn *conn, bool idle);
-
-int isert_get_dataout(struct iscsit_conn *lio, struct iscsit_cmd *cmd, bool recovery);
+void isert_write_cancel_all(struct isert_conn *conn);
 
 #endif /* ISERT_WRITE_H */
