@@ -14,7 +14,7 @@ DEPMOD = /sbin/depmod --basedir $(INSTALL_MOD_PATH)/ $(RELEASE)
 PYTHON = /usr/bin/python3
 LAB = $(PYTHON) -m tools.lab --kernel $(KERNEL) --module $(MODULE)
 
-.PHONY: modules install uninstall clean help demo test test-unit test-guest lint
+.PHONY: modules install uninstall clean help demo test test-unit test-guest coverage bench soak lint
 
 define HELP
 make             build ib_isert.ko for the running kernel, or for KDIR=DIRECTORY
@@ -27,6 +27,11 @@ make test-guest  test the module in QEMU guests
     TEST=WORDS     only the tests whose names match, as for pytest -k
     KERNEL=NAME    6.12 (the default), 6.1, 7.3 or debug
     MODULE=stock   the kernel's own ib_isert instead of ours
+make coverage    show which lines the tests have run, after make test KERNEL=debug
+make bench       count the instructions that an I/O costs, ours beside the stock module's
+    ROWS=NAMES     rows or suites: main (the default), all, or see BENCH_FLAGS=--list
+make soak        mix verified I/O with random faults, on the debug kernel
+    MINUTES=30 CYCLES=2000 SEED=NUMBER
 make lint        run every linter and type checker
 make clean       remove .build/
 endef
@@ -70,6 +75,12 @@ test-guest:
 	@$(LAB) prepare
 	$(PYTHON) -m pytest selftests/guest -n $(GUESTS) -k '$(TEST)' \
 		--kernel $(KERNEL) --module $(MODULE) $(PYTEST_FLAGS)
+
+coverage:
+	@$(LAB) coverage
+
+bench:
+	@set -f; $(PYTHON) -m tools.bench --kernel $(KERNEL) $(BENCH_FLAGS) $(ROWS)
 
 lint:
 	@tools/lint/run

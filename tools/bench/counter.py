@@ -12,7 +12,7 @@ from . import symbols
 KERNEL_TEXT = 0xFFFFFFFF80000000
 PAGE_SHIFT = 12
 WINDOW = struct.Struct("=7Q")
-HERE = Path(__file__).parent
+SOURCE = Path(__file__).with_name("counter.c")
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,11 @@ class Count:
     instructions: int
 
 
-def compiled(name: str, *flags: str) -> Path:
-    """Build one of the C files beside this one."""
-    source = HERE / f"{name}.c"
-
+def _plugin() -> Path:
     def build(entry: Path) -> None:
-        host.run("gcc", "-O2", "-Wall", "-Werror", *flags, "-o", entry / name, source)
+        host.run("gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-o", entry / "counter", SOURCE)
 
-    return cache.entry(name, (source.read_text(), flags), build) / name
+    return cache.entry("counter", SOURCE.read_text(), build) / "counter"
 
 
 class Counter:
@@ -48,8 +45,7 @@ class Counter:
         self._window = directory / "window"
         self._counts = directory / "counts"
         self._window.write_bytes(bytes(WINDOW.size))
-        plugin = compiled("counter", "-shared", "-fPIC")
-        self.qemu_arguments = ("-plugin", f"{plugin},dir={directory}")
+        self.qemu_arguments = ("-plugin", f"{_plugin()},dir={directory}")
 
     def measure(
         self, guest: Guest, script: str, start: Mark, stop: Mark, timeout: float

@@ -27,7 +27,8 @@ class Workload:
     """Instructions for each I/O."""
 
     size: int
-    pattern: Literal["read", "write", "mixed"]
+    # The block layer can merge the target's sequential requests, but not the others.
+    pattern: Literal["read", "write", "randread", "randwrite", "mixed"]
     # For each session.
     depth: int
     setup: Setup = Setup()
@@ -100,7 +101,14 @@ _MAIN = [
 ]
 
 SUITES: dict[str, list[Row]] = {
-    "main": [*_MAIN],
+    "main": [
+        *_MAIN,
+        Workload(4 * KIB, "randread", 32),
+        Workload(4 * KIB, "randwrite", 32),
+        Workload(16 * KIB, "randwrite", 32),
+        Workload(64 * KIB, "randread", 16),
+        Workload(64 * KIB, "randwrite", 16),
+    ],
     "sizes": [
         *_both(512, 32),
         *_both(3584, 32),

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.lab import Backstores, Fabric, Guest, Initiator, Options, Target, health
+from tools.lab import Backstores, Fabric, Guest, Initiator, Options, Target, health, host, programs
 
 from . import attribution, symbols
-from .counter import Count, Counter, compiled
+from .counter import Count, Counter
 from .results import Figures
 from .rows import Setup
 
@@ -122,14 +122,9 @@ class Stand:
         return figures
 
     def _fragment_memory(self) -> None:
-        program = self.guest.put(compiled("fragment", "-static"))
-        self.guest.spawn(f"""
-            cd /proc/sys/vm
-            echo 0 >compact_unevictable_allowed
-            echo 1024 >min_free_kbytes
-            echo 3 >drop_caches
-            exec {program}
-        """).readline(TIMEOUT)
+        program = programs.build(host.CHECKOUT / "selftests/guest/programs/fragment.c")
+        self.guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
+        self.guest.spawn(f"exec {program}").readline(TIMEOUT)
 
 
 @contextlib.contextmanager

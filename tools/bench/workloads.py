@@ -22,10 +22,10 @@ TIMED_RUNS, TIMED_SECONDS = 5, 1
 def _fio(stand: Stand, workload: Workload, jobs: list[str]) -> str:
     """Return a command that runs jobs one after the other."""
     disks = stand.disks()
-    pattern = "rw --rwmixread=70" if workload.pattern == "mixed" else workload.pattern
+    pattern = "randrw --rwmixread=70" if workload.pattern == "mixed" else workload.pattern
     return (
         "fio --output-format=json --thread --ioengine=libaio --direct=1 --allow_file_create=0 "
-        f"--filename={':'.join(disks)} --filesize={LUN_MIB}M --scramble_buffers=0 "
+        f"--filename={':'.join(disks)} --filesize={LUN_MIB}M --scramble_buffers=0 --norandommap "
         f"--rw={pattern} --bs={workload.size} --iodepth={workload.depth * len(disks)} "
     ) + " ".join(f"--name=job{index} --stonewall {job}" for index, job in enumerate(jobs))
 
@@ -39,8 +39,10 @@ def count(stand: Stand, workload: Workload) -> Figures:
     """Count from the first submission after a warm-up to the last completion."""
     in_flight = workload.depth * workload.setup.sessions
     ios = max(BUDGET // (COST_OF_AN_IO + COST_OF_A_BYTE * workload.size), 4 * in_flight, 16)
-    warm_up = max(ios // 4, 2 * in_flight)
-    command = _fio(stand, workload, [f"--io_size={n * workload.size}" for n in (warm_up, ios)])
+    warm_up = max(ios // 4, 4 * in_flight)
+    # The warm-up is deeper, or a cache that grows late would be charged to a few dozen I/Os.
+    deeper = f"--io_size={warm_up * workload.size} --iodepth={2 * in_flight}"
+    command = _fio(stand, workload, [deeper, f"--io_size={ios * workload.size}"])
     start, stop = Mark("__x64_sys_io_submit", warm_up + 1), Mark("aio_complete_rw", warm_up + ios)
     counts, output = stand.counter.measure(stand.guest, command, start, stop, TIMEOUT)
 

@@ -36,9 +36,9 @@ def build(kernel: Kernel, name: str, base: Path, paths: Sequence[str], *argument
     return directory
 
 
-def build_isert(kernel: Kernel, *arguments: str) -> Path:
+def build_isert(kernel: Kernel, *arguments: str, name: str = "") -> Path:
     """Build ib_isert.ko. Each set of kbuild arguments, such as W=1, has its own directory."""
-    name = "-".join(["isert", *(argument.replace("=", "") for argument in arguments)])
+    name = name or "-".join(["isert", *(argument.replace("=", "") for argument in arguments)])
     sources = ["Kbuild", "drivers", "include"]
     # Only the debug kernel has gcov; the others ignore the request.
     return build(kernel, name, host.CHECKOUT, sources, "GCOV_PROFILE=y", *arguments) / ISERT

@@ -6,6 +6,10 @@ from .guest import Guest
 
 PARAMETERS = "/sys/module/rxe_strict/parameters"
 
+VERBS = """
+    alloc_pd create_cq create_qp modify_qp alloc_mr map_mr_sg dma_map post_recv post_send
+""".split()
+
 # As harsh as leaves ib_iser its full depth and command size, and the target every segment length.
 DEFAULTS: dict[str, Value] = {
     "max_qp_wr": 8192,

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A verb or an allocation of ours that fails costs at most its command or connection."""
+
+import contextlib
+import re
+
+import pytest
+
+from initiator import pdu, scsi
+from initiator.agent import ClosedError
+from initiator.pdu import Tmf
+from initiator.session import RefusedError
+from tools.lab import health, strict
+from tools.lab.failing_allocations import call_sites, failing
+from wire.harness import KIB, Bystander, case, fresh
+
+from .small_adapters import wire_on
+
+
+def use_a_connection(wire):
+    """Go through a session's life. It may end early, but not hang or give a wrong byte."""
+    session = wire.connect()
+    with contextlib.suppress(ClosedError, RefusedError):
+        session.login()
+        for size in 4 * KIB, 264 * KIB:
+            data = fresh(size)
+            read = session.block_read(0, size)
+            if session.run(session.block_write(0, data)).good and session.run(read).good:
+                assert read.region.holds(data)
+        session.run(session.reading(scsi.inquiry(36), 36))
+        session.ping(b"echo")
+        session.ask(pdu.text({"SendTargets": ""}))
+        session.ask(pdu.tmf(Tmf.LUN_RESET))
+        session.clear_unit_attentions()
+        session.logout()
+    session.connection.destroy()
+
+
+def set_up(guest, backstores):
+    """Small queues, and so few calls to fail; long reads in MRs."""
+    wire = wire_on(guest, backstores, max_qp_wr=32, max_sgl_rd=2, send_delay_us=0)
+    wire.target.set_attribs(default_cmdsn_depth=2)
+    return wire, Bystander(wire, wire.target.add_lun(backstores.ramdisk(mib=1)))
+
+
+def assert_unharmed(wire, bystander):
+    wire.wait_for_connections(1)
+    wire.assert_serves(bystander.session, bystander.lun)
+    session = wire.login()
+    session.clear_unit_attentions()
+    wire.assert_serves(session)
+
+
+@pytest.mark.guest(strict=True)
+@pytest.mark.parametrize("verb", strict.VERBS)
+def test_each_call_of_a_verb_fails_in_turn(guest, backstores, verb, report):
+    wire, bystander = set_up(guest, backstores)
+    nth = 1
+    while True:
+        with case(nth):
+            strict.fail(guest, verb, nth)
+            use_a_connection(wire)
+            if not strict.stop_failing(guest):
+                break
+        nth += 1
+    assert nth > 1
+    assert_unharmed(wire, bystander)
+    report(f"failed each of {nth - 1} calls")
+
+
+@pytest.mark.guest(kernel="debug", strict=True)
+def test_each_allocation_fails_in_turn(guest, backstores, report):
+    wire, bystander = set_up(guest, backstores)
+    sites, failed = call_sites(guest), []
+    for site in sites:
+        with case(site.name), failing(guest, site) as failures:
+            use_a_connection(wire)
+            failed += [site.name] * bool(failures())
+        # vmalloc reports each of its failures, with a stack trace.
+        log = re.sub(r"(?s)vmalloc error.*?</TASK>", "", guest.run("busybox dmesg -c"))
+        assert not health.KERNEL_REPORT.search(log), f"{site.name}:\n{log}"
+    assert_unharmed(wire, bystander)
+    assert len(failed) >= 15, failed
+    unused = sorted({site.name for site in sites} - set(failed))
+    report(f"failed {len(failed)} of {len(sites)} call sites; no allocation at {' '.join(unused)}")

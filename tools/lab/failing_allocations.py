@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Failing the allocations under one call in ib_isert, on the debug kernel."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from . import host, modules
+from .configfs import Value, writes
+from .guest import Guest
+
+INJECTORS = ["/sys/kernel/debug/failslab", "/sys/kernel/debug/fail_page_alloc"]
+# The kernel counts failures down from this.
+_TIMES = 1_000_000
+
+# Allocators, and other functions that allocate for their caller.
+_ALLOCATES = re.compile(
+    r"(?!__asan|__ubsan|isert_).*"
+    r"(alloc|get_free_pages|dup|printf_const|kasprintf|create|kobject_(init_and_)?add"
+    r"|rdma_(accept|reject|listen|bind_addr|rw_ctx_init)|target_(submit|cmd_init_cdb))"
+)
+_FUNCTION_OR_CALL = re.compile(
+    r"^\w+ <(?P<function>\S+)>:|^\s+(?P<operand>\w+): R_X86_64_PLT32\s+(?P<callee>\w+)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class CallSite:
+    name: str
+    return_address: int
+
+
+def call_sites(guest: Guest) -> list[CallSite]:
+    """Find the calls that may allocate, in the module's machine code."""
+    base = int(guest.run("cat /sys/module/ib_isert/sections/.text"), 16)
+    module = modules.build_isert(guest.kernel)
+    code = host.run("objdump", "--disassemble", "--reloc", "--section=.text", module)
+    sites, function = [], ""
+    for match in _FUNCTION_OR_CALL.finditer(code):
+        function = match["function"] or function
+        if match["callee"] and _ALLOCATES.match(match["callee"]):
+            end_of_call = int(match["operand"], 16) + 4
+            sites.append(CallSite(f"{function}:{match['callee']}", base + end_of_call))
+    return sites
+
+
+@contextlib.contextmanager
+def failing(guest: Guest, site: CallSite) -> Iterator[Callable[[], int]]:
+    """Fail every allocation with the site on its stack. Yields a function that counts them."""
+
+    def set_both(settings: dict[str, Value]) -> None:
+        guest.run("\n".join(writes(injector, settings) for injector in INJECTORS))
+
+    def failures() -> int:
+        left = guest.run(f"cat {' '.join(f'{injector}/times' for injector in INJECTORS)}")
+        return sum(_TIMES - int(times) for times in left.split())
+
+    guest.run(writes(INJECTORS[1], {"min-order": 0, "ignore-gfp-highmem": "N"}))
+    set_both(
+        {
+            "require-start": site.return_address,
+            "require-end": site.return_address + 1,
+            "stacktrace-depth": 32,
+            "ignore-gfp-wait": "N",
+            "verbose": 0,
+            "times": _TIMES,
+            "probability": 100,
+        }
+    )
+    try:
+        yield failures
+    finally:
+        set_both({"probability": 0})
