@@ -8,6 +8,7 @@ from workloads import (
     KIB,
     Fio,
     assert_no_reconnect,
+    connection_values,
     deep_queue,
     forbid_merges,
     round_trip,
@@ -86,6 +87,10 @@ def test_4_a_full_send_queue_overflows_nothing(guest, target, backstores, initia
             wait_for_commands(490)
         fio.job.wait()
     fio.verified()
+    if guest.options.module == "ours":
+        size, peak, waits = connection_values(guest, "send_queue_size", "send_queue_peak", "send_queue_waits")
+        assert peak <= size <= 16
+        assert waits > 0
 
 
 @pytest.mark.parametrize("side", ["target", "initiator", "both"])

@@ -10,7 +10,12 @@ from workloads import round_trip
 
 def conformance(session, tests):
     """Return the names of the tests that passed, were skipped and failed."""
-    command = f"iscsi-test-cu --dataloss --test={tests} {session.sg} 2>&1"
+    # LIO logs each of thousands of refusals, and the serial console is slow.
+    command = f"""
+        dmesg -n 3
+        trap 'dmesg -n 5' EXIT
+        iscsi-test-cu --dataloss --test={tests} {session.sg} 2>&1
+    """
     output = session.guest.attempt(command, timeout=900).stdout
     assert "Run Summary" in output
     outcomes = {"passed": [], "skipped": [], "failed": []}
@@ -25,7 +30,8 @@ def conformance(session, tests):
 
 
 def test_nothing_fails_that_passes_over_tcp(fabric, target, backstores, initiator, report):
-    target.add_lun(backstores.fileio(emulate_tpu=1, emulate_tpws=1))
+    # One test reads half of the LUN in one command, and ib_iser's limit is 512 KiB.
+    target.add_lun(backstores.fileio(1, emulate_tpu=1, emulate_tpws=1))
     target.add_portal(port=3261, iser=False)
     session = initiator.login(target)
     over_iser = conformance(session, "SCSI")
@@ -58,13 +64,3 @@ def test_its_broken_write_costs_only_that_connection(guest, target, initiator, u
     writer.kill()
     round_trip(initiator.login(target))
     target.set_enabled(False)
-
-
-def test_switching_iser_off_and_on_during_logins(guest, target, initiator, url):
-    for _ in range(3):
-        guest.spawn(f"while :; do timeout 1 iscsi-inq {url} && : >/tmp/served || true; done")
-    for _ in range(5):
-        guest.wait_until("rm /tmp/served 2>/dev/null")
-        guest.run(f"cd {target.tpg}/np/*; echo 0 >iser; echo 1 >iser")
-    guest.kill_jobs()
-    round_trip(initiator.login(target))

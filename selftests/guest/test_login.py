@@ -85,6 +85,9 @@ def test_discovery_of_1000_targets(guest, target, initiator):
         cd {LIO}/iscsi
         names=$(cat)
         printf '%s/tpgt_1/np/0.0.0.0:3260\\n' $names | xargs busybox mkdir -p
+        # LIO would run modprobe a thousand times, for a module that is loaded.
+        echo >/proc/sys/kernel/modprobe
+        trap 'echo /sbin/modprobe >/proc/sys/kernel/modprobe' EXIT
         for name in $names; do
             echo 1 >$name/tpgt_1/np/0.0.0.0:3260/iser
             echo 1 >$name/tpgt_1/enable

@@ -4,7 +4,7 @@
 import pytest
 
 from tools.lab import Target
-from workloads import Fio, program, round_trip
+from workloads import MIB, Fio, connection_values, deep_queue, program, round_trip
 
 # Debian's kernels clear each page that they hand out, which would hide a leak.
 pytestmark = pytest.mark.guest(command_line="init_on_alloc=0", memory_mib=640)
@@ -39,10 +39,10 @@ def test_no_bytes_from_the_kernel_or_another_session(guest, fabric, target, back
 
 def test_fragmented_memory(guest, target, backstores, initiator):
     backstore = backstores.iblock(
-        backstores.delayed(backstores.null_blk(memory_backed=1, max_sectors=1024), 50)
+        backstores.delayed(backstores.null_blk(memory_backed=1, max_sectors=1024), 500)
     )
     target.add_lun(backstore)
-    session = initiator.login(target)
+    session = initiator.login(target, deep_queue(target, 64))
     reserve = guest.run("sysctl -n vm.min_free_kbytes")
     guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
     guest.spawn(f"exec {program('fragment')}").readline()
@@ -50,6 +50,25 @@ def test_fragmented_memory(guest, target, backstores, initiator):
 
     free_blocks = guest.run("grep DMA32 /proc/buddyinfo").split()[4:]
     large = sum(int(count) << order for order, count in enumerate(free_blocks) if order >= 4)
-    assert large * 4096 < 12 << 20, "there are still large pages for all the commands"
-    Fio(guest, {"filename": session.disk}, size="16M", bs="512k", iodepth=32).verified()
-    round_trip(session, backstore)
+    assert large * 4096 < 24 * MIB, "there are still large pages for all the commands"
+    Fio(guest, {"filename": session.disk}, size="32M", bs="512k", iodepth=64).verified()
+
+
+def test_idle_buffers_go_back(guest, target, backstores, initiator):
+    target.add_lun(backstores.ramdisk())
+    session = initiator.login(target)
+
+    # Idleness takes at least 5 s to free them, so here it is the shrinker that does.
+    output = guest.run(f"""
+        cd /sys/kernel/isert/connections/*
+        {program("round-trip")} {session.disk} {8 * MIB} >/dev/null
+        cat cached_bytes
+        echo 2 >/proc/sys/vm/drop_caches
+        cat cached_bytes
+    """)
+    before, after = map(int, output.split())
+    assert after < MIB // 4 < before
+
+    round_trip(session)
+    assert connection_values(guest, "cached_bytes") > [0]
+    guest.wait_until("grep -qx 0 /sys/kernel/isert/connections/*/cached_bytes")

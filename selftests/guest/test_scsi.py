@@ -90,7 +90,8 @@ def test_task_management_costs_no_window_slot(guest, target, backstores, initiat
         guest.wait_until(sent_task_management(session))
     reset.wait()
     victim.wait()
-    assert guest.run(f"cat {backstore.path}/statistics/scsi_tgt_dev/aborts_complete") != "0"
+    counter = "aborts_complete" if function == "abort_task" else "resets"
+    assert guest.run(f"cat {backstore.path}/statistics/scsi_tgt_dev/{counter}") == "1"
 
     with suspended(guest, backstore) as wait_for_commands:
         fio = Fio(guest, {"filename": session.disk}, size="128k", bs="4k", iodepth=2 * depth)

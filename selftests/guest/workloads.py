@@ -27,6 +27,12 @@ def assert_no_reconnect(guest):
     assert "conn error" not in guest.dmesg()
 
 
+def connection_values(guest, *names):
+    """Read numbers from sysfs for the only connection."""
+    output = guest.run(f"cd /sys/kernel/isert/connections/*; cat {' '.join(names)}")
+    return [int(word) for word in output.split()]
+
+
 def round_trip(session, backstore=None, sizes=SIZES, lun=0):
     """Write fresh data in one request of each size, and read it back.
 
@@ -103,8 +109,8 @@ def deep_queue(target, depth):
 
 
 def forbid_merges(session):
-    for disk in session.disks:
-        session.guest.run(f"echo 2 >/sys/block/{Path(disk).name}/queue/nomerges")
+    """Make each request a command. An I/O scheduler would also hold the depth to 256."""
+    session.guest.run(f"cd {session.block_sysfs}/queue; echo none >scheduler; echo 2 >nomerges")
 
 
 def xfs_survives(session):

@@ -31,6 +31,7 @@ class Backstores:
             mkdir -p {path}
             cd {path}
             printf %s '{control}' >control
+            printf %s '{backing}' >udev_path
             echo 1 >enable
             {serial}
             {writes("attrib", attrib)}

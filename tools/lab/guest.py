@@ -20,7 +20,7 @@ BOOT_TIMEOUT = 180
 COMMAND_LINE = (
     "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 oops=panic mitigations=off nokaslr "
     "cryptomgr.notests no_timer_check tsc=reliable scsi_mod.scan=sync printk.devkmsg=on "
-    "sysctl.kernel.hung_task_timeout_secs=60 apparmor=0"
+    "sysctl.kernel.hung_task_timeout_secs=60 apparmor=0 rcupdate.rcu_expedited=1"
 )
 
 

@@ -51,7 +51,7 @@ def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE, 
         archive.unpack(packages, entry)
         (headers,) = entry.glob("usr/src/linux-headers-*-amd64")
         makefile = headers / "Makefile"
-        makefile.write_text(makefile.read_text().replace(" /usr/src/", f" {entry}/usr/src/"))
+        makefile.write_text(makefile.read_text().replace("/usr/src/", f"{entry}/usr/src/"))
         # With it kbuild would want pahole, to add type information that nothing here reads.
         (headers / "vmlinux").unlink(missing_ok=True)
 
@@ -59,7 +59,7 @@ def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE, 
     (headers,) = tree.glob("usr/src/linux-headers-*-amd64")
     release = headers.name.removeprefix("linux-headers-")
     (modules,) = [*tree.glob("lib/modules/*/kernel"), *tree.glob("usr/lib/modules/*/kernel")]
-    image = tree / "boot" / f"vmlinuz-{release}"
+    (image,) = [*tree.glob("boot/vmlinuz-*"), *modules.parent.glob("vmlinuz")]
     kernel = Kernel(release, image, headers, (modules,), toolchain=toolchain)
 
     def build_siw(entry: Path) -> None:
