@@ -123,7 +123,8 @@ static void a_long_cdb_must_be_supplied_whole(void **state)
 				VARIABLE_LENGTH_CMD, [7] = claimed,
 				[17] = extra + 1, ISCSI_AHSTYPE_CDB, 0, 0xab,
 			};
-			const char *fault = isert_pdu_join_cdb(cdb, extra ? ALIGN(extra + 4, 4) : 0);
+			u32 ahs_len = extra ? ALIGN(extra + 4, 4) : 0;
+			const char *fault = isert_pdu_join_cdb(cdb, ahs_len);
 
 			assert_int_equal(!fault, 8 + claimed <= 16 + extra);
 			assert_int_equal(cdb[16], extra ? 0xab : 0);
@@ -185,7 +186,8 @@ static void five_requests_take_a_cmd_sn_unless_immediate(void **state)
 	for (opcode = 0; opcode < 128; opcode++) {
 		struct iscsi_hdr bhs = { .opcode = opcode };
 
-		assert_int_equal(isert_pdu_takes_cmd_sn(&bhs), opcode < 7 && opcode != 3 && opcode != 5);
+		assert_int_equal(isert_pdu_takes_cmd_sn(&bhs),
+				 opcode < 7 && opcode != 3 && opcode != 5);
 	}
 }
 

@@ -28,7 +28,8 @@ struct isert_backlog *isert_backlog_create(const struct sockaddr_storage *addres
 	if (!backlog)
 		return NULL;
 	snprintf(backlog->origin.address, sizeof(backlog->origin.address), "%pISpc", address);
-	ratelimit_state_init(&backlog->origin.log_limit, DEFAULT_RATELIMIT_INTERVAL, ISERT_LOG_BURST);
+	ratelimit_state_init(&backlog->origin.log_limit, DEFAULT_RATELIMIT_INTERVAL,
+			     ISERT_LOG_BURST);
 	init_waitqueue_head(&backlog->origin.wait);
 	kref_init(&backlog->ref);
 	spin_lock_init(&backlog->lock);

@@ -150,7 +150,8 @@ static int isert_cm_accept(struct isert_conn *conn, const struct rdma_conn_param
 	const struct ib_device_attr *limits = &conn->device->attrs;
 	struct iser_cm_hdr hdr = { .flags = ISERT_ZBVA_NOT_USED };
 	struct rdma_conn_param reply = {
-		.initiator_depth = min_t(u32, request->initiator_depth, limits->max_qp_init_rd_atom),
+		.initiator_depth = min_t(u32, request->initiator_depth,
+					 limits->max_qp_init_rd_atom),
 		.responder_resources = min_t(u32, request->responder_resources,
 					     limits->max_qp_rd_atom),
 		.rnr_retry_count = ISERT_RNR_RETRY_FOREVER,

@@ -204,7 +204,8 @@ void isert_logout_receive(struct isert_conn *conn, struct isert_task *task,
 	u8 reason = req->flags & ISCSI_FLAG_LOGOUT_REASON_MASK;
 
 	if (reason > ISCSI_LOGOUT_REASON_RECOVERY) {
-		isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_INVALID, "unknown logout reason");
+		isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_INVALID,
+			     "unknown logout reason");
 		return;
 	}
 

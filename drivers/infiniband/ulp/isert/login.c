@@ -115,8 +115,9 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 
 static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *login)
 {
-	return isert_login_pass_text(conn, login) ?:
-	       isert_negotiate_request(conn, login->current_stage == ISCSI_OP_PARMS_NEGOTIATION_STAGE);
+	bool operational = login->current_stage == ISCSI_OP_PARMS_NEGOTIATION_STAGE;
+
+	return isert_login_pass_text(conn, login) ?: isert_negotiate_request(conn, operational);
 }
 
 /* LIO has found the portal group, and is about to negotiate the first request's keys. */

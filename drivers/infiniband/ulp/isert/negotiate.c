@@ -77,7 +77,8 @@ int isert_negotiate_request(struct isert_conn *conn, bool operational)
 			return -ENOMEM;
 	}
 	/* LIO answers an initiator's MaxRecvDataSegmentLength with this. */
-	return iscsi_change_param_sprintf(lio, "MaxXmitDataSegmentLength=%u", isert_segment_len(conn));
+	return iscsi_change_param_sprintf(lio, "MaxXmitDataSegmentLength=%u",
+					  isert_segment_len(conn));
 }
 
 static const char *isert_negotiate_finish_normal(struct isert_conn *conn)

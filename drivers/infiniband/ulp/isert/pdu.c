@@ -104,7 +104,8 @@ const char *isert_pdu_join_cdb(u8 *cdb, u32 ahs_len)
 		memmove(ahs, ahs + ahs_header_len, extension);
 	}
 
-	if (cdb[0] == VARIABLE_LENGTH_CMD && scsi_varlen_cdb_length(cdb) > ISCSI_CDB_SIZE + extension)
+	if (cdb[0] == VARIABLE_LENGTH_CMD &&
+	    scsi_varlen_cdb_length(cdb) > ISCSI_CDB_SIZE + extension)
 		return "CDB is longer than the bytes supplied for it";
 	return NULL;
 }

@@ -45,7 +45,8 @@ static int isert_portal_event(struct rdma_cm_id *id, struct rdma_cm_event *event
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		return isert_cm_request(portal->backlog, id, &event->param.conn);
 	/* Not from here: the old listener holds the port until this handler has returned. */
-	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL || event->event == RDMA_CM_EVENT_ADDR_CHANGE)
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ||
+	    event->event == RDMA_CM_EVENT_ADDR_CHANGE)
 		isert_portal_relisten(portal);
 	return 0;
 }
@@ -260,9 +261,10 @@ int isert_accept_np(struct iscsi_np *np, struct iscsit_conn *lio)
 	struct isert_conn *conn;
 
 	isert_portal_let_go(portal);
-	if (wait_event_interruptible(portal->backlog->origin.wait,
-				     (conn = isert_backlog_take(portal->backlog)) ||
-				     kthread_should_stop()) || !conn)
+	wait_event_interruptible(portal->backlog->origin.wait,
+				 (conn = isert_backlog_take(portal->backlog)) ||
+				 kthread_should_stop());
+	if (!conn)
 		return -EINTR;
 
 	portal->handed = conn;

@@ -23,7 +23,8 @@ static inline void *isert_build_header(struct isert_conn *conn, struct isert_sen
 }
 
 /* In ->build(): starts the response that ends a task. Returns its basic header. */
-static inline void *isert_build_response(struct isert_conn *conn, struct isert_task *task, u8 opcode)
+static inline void *isert_build_response(struct isert_conn *conn, struct isert_task *task,
+					 u8 opcode)
 {
 	void *bhs;
 

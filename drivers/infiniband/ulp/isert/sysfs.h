@@ -8,7 +8,7 @@
 #define ISERT_ATTR(object, name, format, value)							\
 static ssize_t name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)	\
 {												\
-	const struct isert_##object *object = container_of(kobj, struct isert_##object, kobj);	\
+	const struct isert_##object *(object) = container_of(kobj, struct isert_##object, kobj);\
 												\
 	return sysfs_emit(buf, format "\n", value);						\
 }												\

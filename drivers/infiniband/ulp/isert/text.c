@@ -122,7 +122,7 @@ static const char *isert_text_take_query(struct isert_conn *conn, struct isert_t
 	if (ttt != ISCSI_RESERVED_TAG)
 		return ttt && ttt == READ_ONCE(conn->targets.ttt) ? NULL :
 		       "Text Request continues no response of ours";
-	if ((bhs->flags & (ISCSI_FLAG_CMD_FINAL | ISCSI_FLAG_TEXT_CONTINUE)) != ISCSI_FLAG_CMD_FINAL)
+	if (!(bhs->flags & ISCSI_FLAG_CMD_FINAL) || (bhs->flags & ISCSI_FLAG_TEXT_CONTINUE))
 		return "Text Request comes in several parts";
 
 	isert_rx_copy_data(rx, 0, text, min_t(u32, rx->pdu.data_len, ISERT_MAX_QUERY_LEN));
@@ -135,7 +135,8 @@ static const char *isert_text_take_query(struct isert_conn *conn, struct isert_t
 	return task->text ? NULL : "no memory for a Text Request";
 }
 
-void isert_text_receive(struct isert_conn *conn, struct isert_task *task, const struct isert_rx *rx)
+void isert_text_receive(struct isert_conn *conn, struct isert_task *task,
+			const struct isert_rx *rx)
 {
 	const struct iscsi_hdr *bhs = &isert_rx_hdr(rx)->bhs;
 	const char *fault = isert_text_take_query(conn, task, rx);

@@ -4,7 +4,8 @@
 
 #include "task.h"
 
-void isert_text_receive(struct isert_conn *conn, struct isert_task *task, const struct isert_rx *rx);
+void isert_text_receive(struct isert_conn *conn, struct isert_task *task,
+			const struct isert_rx *rx);
 void isert_text_free(struct isert_conn *conn);
 
 #endif /* ISERT_TEXT_H */

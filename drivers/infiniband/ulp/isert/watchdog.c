@@ -46,7 +46,8 @@ static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u3
 
 	if (watchdog->ping_unanswered && arrivals == watchdog->arrivals_at_ping) {
 		if (isert_elapsed(watchdog->ping_time, reply_limit))
-			isert_conn_fail(conn, "no answer to a NOP-In ping within %u s", reply_limit);
+			isert_conn_fail(conn, "no answer to a NOP-In ping within %u s",
+					reply_limit);
 		return;
 	}
 	watchdog->ping_unanswered = false;

@@ -49,7 +49,8 @@ static void isert_write_execute(struct isert_conn *conn, struct isert_task *task
 		return;
 	}
 
-	if (likely(cdb[0] != PERSISTENT_RESERVE_OUT) || (cdb[1] & 0x1f) != ISERT_PREEMPT_AND_ABORT) {
+	if (likely(cdb[0] != PERSISTENT_RESERVE_OUT) ||
+	    (cdb[1] & 0x1f) != ISERT_PREEMPT_AND_ABORT) {
 		target_execute_cmd(se_cmd);
 		return;
 	}

@@ -15,6 +15,7 @@
 #define s32 int32_t
 
 #define __force
-#define __packed __attribute__((__packed__))
+/* The wire formats that we use have no padding; a test checks their sizes. */
+#define __packed
 
 #endif
