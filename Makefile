@@ -41,14 +41,14 @@ modules: $(KDIR)/Makefile
 	@mkdir -p $(OUT)
 	@find $(OUT) -xtype l -delete
 	@cp -rsf $(SOURCES) $(OUT)
-	$(KBUILD) modules
+	+$(KBUILD) modules
 
 $(KDIR)/Makefile:
 	$(error no kernel headers in $(KDIR): install them, or set KDIR)
 
 install: $(KDIR)/Makefile
 	$(if $(wildcard $(OUT)/modules.order),,$(error nothing to install: run make first))
-	$(KBUILD) INSTALL_MOD_DIR=updates DEPMOD=true modules_install
+	+$(KBUILD) INSTALL_MOD_DIR=updates DEPMOD=true modules_install
 	$(DEPMOD)
 
 uninstall: $(KDIR)/Makefile
