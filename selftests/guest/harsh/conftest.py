@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The scripted initiator's fixtures, for this directory too."""
 
-from wire.conftest import bystander, disk, gate, wire
+from wire.conftest import disk, gate, tas, wire
 
-__all__ = ["bystander", "disk", "gate", "wire"]
+__all__ = ["disk", "gate", "tas", "wire"]

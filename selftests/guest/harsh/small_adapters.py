@@ -3,7 +3,8 @@
 
 from initiator import scsi
 from tools.lab import Fabric, Target, strict
-from wire.harness import KIB, MIB, Wire, fresh
+from wire.harness import Wire, fresh
+from workloads import KIB, MIB
 
 ADAPTERS = {
     "few_entries": {"max_send_sge": 2, "max_recv_sge": 1, "max_mr_pages": 4, "max_segment": 16384},

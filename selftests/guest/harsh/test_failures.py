@@ -12,7 +12,8 @@ from initiator.pdu import Tmf
 from initiator.session import RefusedError
 from tools.lab import health, strict
 from tools.lab.failing_allocations import call_sites, failing
-from wire.harness import KIB, Bystander, case, fresh
+from wire.harness import Bystander, case, fresh
+from workloads import KIB
 
 from .small_adapters import wire_on
 
@@ -40,12 +41,12 @@ def set_up(guest, backstores):
     """Small queues, and so few calls to fail; long reads in MRs."""
     wire = wire_on(guest, backstores, max_qp_wr=32, max_sgl_rd=2, send_delay_us=0)
     wire.target.set_attribs(default_cmdsn_depth=2)
-    return wire, Bystander(wire, wire.target.add_lun(backstores.ramdisk(mib=1)))
+    return wire, Bystander(wire, backstores)
 
 
 def assert_unharmed(wire, bystander):
     wire.wait_for_connections(1)
-    wire.assert_serves(bystander.session, bystander.lun)
+    wire.assert_serves(bystander.session)
     session = wire.login()
     session.clear_unit_attentions()
     wire.assert_serves(session)
