@@ -96,6 +96,12 @@ struct isert_targets {
 };
 
 /* watchdog.c */
+struct isert_progress {
+	unsigned long time;
+	u32 refunded;
+	bool pending;
+};
+
 struct isert_watchdog {
 	struct isert_send ping;
 	bool ping_busy;
@@ -104,10 +110,10 @@ struct isert_watchdog {
 	u32 told_max_cmd_sn;
 	u32 ping_ttt;
 	u32 arrivals_at_ping;
-	u32 last_refunded;
 	unsigned long ping_time;
-	unsigned long send_time;
 	unsigned long trim_time;
+	struct isert_progress sends;
+	struct isert_progress reads;
 };
 
 struct isert_stats {

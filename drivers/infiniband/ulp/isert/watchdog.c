@@ -71,18 +71,27 @@ static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u3
 	isert_sq_queue(conn, &watchdog->ping, &isert_ping_ops);
 }
 
-/* A peer that stops receiving holds commands that another session's reset may wait for. */
+/* Whether work has been posted, and none has completed, for @limit seconds. */
+static bool isert_stalled(struct isert_progress *progress, const struct isert_credit *credit,
+			  u32 limit)
+{
+	u32 refunded = READ_ONCE(credit->refunded);
+
+	if (progress->pending && refunded == progress->refunded)
+		return isert_elapsed(progress->time, limit);
+	progress->time = jiffies;
+	progress->refunded = refunded;
+	progress->pending = READ_ONCE(credit->taken) != refunded;
+	return false;
+}
+
+/* Such a peer holds commands that another session's LUN reset may be waiting for. */
 static void isert_watchdog_check_sends(struct isert_conn *conn, u32 limit)
 {
-	struct isert_watchdog *watchdog = &conn->watchdog;
-	u32 refunded = READ_ONCE(conn->sq.slots.refunded);
-
-	if (refunded != watchdog->last_refunded || !isert_credit_used(&conn->sq.slots)) {
-		watchdog->last_refunded = refunded;
-		watchdog->send_time = jiffies;
-	} else if (isert_elapsed(watchdog->send_time, limit)) {
+	if (isert_stalled(&conn->watchdog.sends, &conn->sq.slots, limit))
 		isert_conn_fail(conn, "the peer has received nothing for %u s", limit);
-	}
+	else if (isert_stalled(&conn->watchdog.reads, &conn->sq.reads, limit))
+		isert_conn_fail(conn, "the peer has answered no RDMA Read for %u s", limit);
 }
 
 static void isert_watchdog_check_session(struct isert_conn *conn)
