@@ -11,6 +11,7 @@
 #include "cm.h"
 #include "qp.h"
 #include "rx.h"
+#include "submit.h"
 #include "sysfs.h"
 #include "text.h"
 #include "watchdog.h"
@@ -53,6 +54,7 @@ static void isert_cm_release(struct kobject *kobj)
 {
 	struct isert_conn *conn = container_of(kobj, struct isert_conn, kobj);
 
+	cancel_work_sync(&conn->submit_work);
 	cancel_delayed_work_sync(&conn->watchdog_work);
 	flush_work(&conn->post_work);
 	cancel_work_sync(&conn->rx_work);
@@ -126,6 +128,7 @@ static struct isert_conn *isert_cm_alloc(struct rdma_cm_id *id)
 	INIT_LIST_HEAD(&conn->login.backlog_node);
 	INIT_LIST_HEAD(&conn->receiver.awaiting);
 	INIT_WORK(&conn->rx_work, isert_rx_work);
+	INIT_WORK(&conn->submit_work, isert_submit_work);
 	INIT_WORK(&conn->post_work, isert_sq_post_work);
 	INIT_WORK(&conn->close_work, isert_cm_close_work);
 	INIT_DELAYED_WORK(&conn->watchdog_work, isert_watchdog_work);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes a SCSI Command PDU to the target core, in the receive context. Once the
- * command is submitted or failed it may be gone, and nothing here touches it.
+ * Makes a SCSI Command PDU into a command of the target core's, in the receive
+ * context. Once that is queued or failed it may be gone, and nothing here touches it.
  */
-#include <trace/events/isert.h>
-
 #include "command.h"
 #include "fabric.h"
 #include "pi.h"
 #include "response.h"
+#include "submit.h"
 #include "write.h"
 
 /* Bounds the memory that a peer can ask for. Holds any READ(10) of 512-byte blocks. */
@@ -126,8 +125,7 @@ static void isert_command_start(struct isert_conn *conn, struct isert_task *task
 		isert_write_start(conn, task, rx);
 	} else {
 		isert_rq_release(&conn->rq, rx);
-		trace_isert_task_execute(conn->id, task->itt, se_cmd->data_length);
-		target_submit(se_cmd);
+		isert_submit_queue(conn, task);
 	}
 }
 

@@ -10,9 +10,9 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/isert.h>
 
-/* Apart, so that receive contexts held up by a backend cannot use up the others' workers. */
-struct workqueue_struct *isert_rx_wq;
-struct workqueue_struct *isert_post_wq;
+/* Apart, so that submissions held up by a backend cannot use up the others' workers. */
+struct workqueue_struct *isert_submit_wq;
+struct workqueue_struct *isert_io_wq;
 struct workqueue_struct *isert_slow_wq;
 
 void isert_workqueues_exit(void)
@@ -20,10 +20,10 @@ void isert_workqueues_exit(void)
 	/* Closing a connection uses the other two. */
 	if (isert_slow_wq)
 		destroy_workqueue(isert_slow_wq);
-	if (isert_post_wq)
-		destroy_workqueue(isert_post_wq);
-	if (isert_rx_wq)
-		destroy_workqueue(isert_rx_wq);
+	if (isert_io_wq)
+		destroy_workqueue(isert_io_wq);
+	if (isert_submit_wq)
+		destroy_workqueue(isert_submit_wq);
 }
 
 int isert_workqueues_init(void)
@@ -32,10 +32,10 @@ int isert_workqueues_init(void)
 	 * Per CPU and of normal priority, like LIO's completion queue. One worker
 	 * can then take a command from arrival to response without waking another.
 	 */
-	isert_rx_wq = alloc_workqueue("isert_rx", WQ_PERCPU, WQ_MAX_ACTIVE);
-	isert_post_wq = alloc_workqueue("isert_post", WQ_PERCPU, WQ_MAX_ACTIVE);
+	isert_submit_wq = alloc_workqueue("isert_submit", WQ_PERCPU, WQ_MAX_ACTIVE);
+	isert_io_wq = alloc_workqueue("isert_io", WQ_PERCPU, WQ_MAX_ACTIVE);
 	isert_slow_wq = alloc_workqueue("isert", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (isert_rx_wq && isert_post_wq && isert_slow_wq)
+	if (isert_submit_wq && isert_io_wq && isert_slow_wq)
 		return 0;
 	isert_workqueues_exit();
 	return -ENOMEM;

@@ -70,7 +70,6 @@ struct isert_receiver {
 	struct llist_node *early;	/* PDUs ahead of ExpCmdSN, newest first */
 	struct list_head awaiting;	/* writes that wait for Data-Out */
 	unsigned long data_out_time;	/* when that list last made progress */
-	struct isert_fifo fetched;	/* writes whose RDMA Reads are done */
 	u32 stray_bursts;		/* writes that ended before their Data-Out did */
 	u8 long_cdb[ISCSI_CDB_SIZE + ISERT_MAX_AHS_LEN];
 };
@@ -150,8 +149,9 @@ struct isert_conn {
 	struct isert_queue_sizes sizes;
 	struct isert_piece_limits piece;
 
-	struct work_struct rx_work;	/* the receive context; may wait for a backend */
-	struct work_struct post_work;	/* never does */
+	struct work_struct rx_work;
+	struct work_struct submit_work;
+	struct work_struct post_work;
 	struct delayed_work watchdog_work;
 	struct work_struct close_work;
 
@@ -161,6 +161,8 @@ struct isert_conn {
 	struct isert_task *tasks;
 	struct llist_head free_tasks;
 	u32 task_count;
+	struct isert_fifo ready;	/* tasks for the submit work */
+	unsigned int second_cpu;
 	struct isert_receiver receiver;
 	struct isert_stats stats;
 	struct isert_params params;
@@ -181,8 +183,8 @@ struct isert_conn {
 	struct completion closed;
 };
 
-extern struct workqueue_struct *isert_rx_wq;
-extern struct workqueue_struct *isert_post_wq;
+extern struct workqueue_struct *isert_submit_wq;
+extern struct workqueue_struct *isert_io_wq;
 extern struct workqueue_struct *isert_slow_wq;
 
 int isert_workqueues_init(void);
@@ -200,12 +202,12 @@ static inline bool isert_conn_closing(const struct isert_conn *conn)
 
 static inline void isert_conn_kick_rx(struct isert_conn *conn)
 {
-	queue_work(isert_rx_wq, &conn->rx_work);
+	queue_work(isert_io_wq, &conn->rx_work);
 }
 
 static inline void isert_conn_kick_post(struct isert_conn *conn)
 {
-	queue_work(isert_post_wq, &conn->post_work);
+	queue_work(isert_io_wq, &conn->post_work);
 }
 
 /* Brings the watchdog's next run forward. */

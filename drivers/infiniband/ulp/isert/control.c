@@ -8,6 +8,7 @@
 #include "control.h"
 #include "fabric.h"
 #include "response.h"
+#include "submit.h"
 
 static void isert_send_last(struct isert_conn *conn, struct isert_send *send,
 			    const struct isert_send_ops *ops)
@@ -135,7 +136,7 @@ static void isert_tmf_start(struct isert_task *task, const struct iscsi_tm *req,
 		isert_fabric_refuse_tmf(task, ISCSI_TMF_RSP_NO_LUN);
 	} else {
 		se_cmd->se_tmr_req->ref_task_tag = (__force u32)req->rtt;
-		transport_generic_handle_tmr(se_cmd);
+		isert_submit_queue(task->conn, task);
 	}
 }
 
@@ -154,10 +155,6 @@ void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task, const s
 	task->expected_len = 0;
 	isert_fabric_init(task, &bhs->lun, DMA_NONE, TCM_SIMPLE_TAG);
 	isert_tmf_start(task, (struct iscsi_tm *)bhs, function);
-
-	/* The function runs in a worker of the core's, and may abort a write that waits for us. */
-	if (!list_empty(&conn->receiver.awaiting))
-		isert_conn_kick_watchdog(conn, HZ / 20);
 }
 
 static u32 isert_build_logout(struct isert_conn *conn, struct isert_send *send)

@@ -66,7 +66,7 @@ static int isert_qp_try_sizes(struct isert_conn *conn)
 	 * Poll among the workers that the commands and LIO's completions run in. From
 	 * ib_core's high-priority pool, each batch would have to wake one of those.
 	 */
-	cq->comp_wq = isert_post_wq;
+	cq->comp_wq = isert_io_wq;
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;

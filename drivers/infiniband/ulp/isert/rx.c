@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The receive context: one work item for each connection, which checks PDUs, puts
- * them in CmdSN order, and hands each to its handler. It is the only context that
- * enters a backend, so a slow one holds up no completion and no response.
+ * them in CmdSN order, and hands each to its handler. It waits only for memory.
  */
-#include <linux/blkdev.h>
 #include <trace/events/isert.h>
 
 #include "command.h"
 #include "control.h"
 #include "response.h"
 #include "rx.h"
+#include "submit.h"
 #include "text.h"
 #include "write.h"
 
-/* PDUs under one block plug. Then the responses that are ready get their turn. */
+/* PDUs in one run. Then the backend and the responses get their turn. */
 #define ISERT_RX_BATCH	32
 
 /* For a PDU that no response need follow, and whose buffer the window does not account for. */
@@ -189,45 +188,44 @@ static bool isert_rx_handle(struct isert_conn *conn, struct isert_rx *rx)
 	return isert_rx_dispatch(conn, rx);
 }
 
-/* Returns whether it has handled every PDU that had arrived. */
-static bool isert_rx_batch(struct isert_conn *conn)
+/* Returns how many PDUs it has handled, or -1 if it has had to leave some. */
+static int isert_rx_batch(struct isert_conn *conn)
 {
-	int i;
+	int count;
 
-	for (i = 0; i < ISERT_RX_BATCH; i++) {
+	for (count = 0; count < ISERT_RX_BATCH; count++) {
 		struct isert_rx *rx;
 
 		if (unlikely(isert_conn_closing(conn) || conn->receiver.stopped))
-			return false;
+			return -1;
 		rx = isert_rq_pop(&conn->rq);
 		if (!rx)
-			return true;
+			break;
 		if (unlikely(!isert_rx_handle(conn, rx))) {
 			isert_fifo_put_back(&conn->rq.arrived, &rx->node);
 			WRITE_ONCE(conn->stats.tag_waits, conn->stats.tag_waits + 1);
-			return false;
+			return -1;
 		}
 	}
-	isert_conn_kick_rx(conn);
-	return false;
+	return count;
 }
 
 void isert_rx_work(struct work_struct *work)
 {
 	struct isert_conn *conn = container_of(work, struct isert_conn, rx_work);
-	struct blk_plug plug;
-	bool idle;
+	int count;
 
 	if (unlikely(isert_conn_closing(conn)))
 		return;
 
-	blk_start_plug(&plug);
-	isert_write_execute_fetched(conn);
-	idle = isert_rx_batch(conn);
-	blk_finish_plug(&plug);
-
+	count = isert_rx_batch(conn);
+	if (!llist_empty(&conn->ready.in))
+		isert_submit_kick(conn, count == ISERT_RX_BATCH);
+	if (count == ISERT_RX_BATCH)
+		isert_conn_kick_rx(conn);
 	if (unlikely(!list_empty(&conn->receiver.awaiting)))
-		isert_write_sweep(conn, idle);
+		isert_write_sweep(conn, count >= 0 && count < ISERT_RX_BATCH);
+
 	/* A command's buffer can wait for the response, but leaves less room for a burst. */
 	if (isert_credit_used(&conn->rq.posted) < 2 * ISERT_SPARE_RECVS)
 		isert_conn_kick_post(conn);

@@ -49,6 +49,7 @@ static int isert_session_start(struct isert_conn *conn)
 		atomic_sub(params->queue_depth - params->window, &sess->max_cmd_sn);
 		sess->cmdsn_window = params->window;
 	}
+	conn->second_cpu = cpumask_first(conn->lio->conn_cpumask);
 	conn->watchdog.trim_time = jiffies;
 	isert_login_accept(conn);
 	if (isert_conn_advance(conn, ISERT_FULL_FEATURE)) {

@@ -24,8 +24,8 @@ struct isert_task {
 	union {				/* one at a time */
 		struct llist_node free;
 		struct list_head awaiting;
-		struct llist_node fetched;
-		struct work_struct execute;
+		struct llist_node ready;
+		struct work_struct preempt;
 		struct iscsi_hdr rejected;
 	};
 	struct isert_rw rw;
@@ -42,6 +42,11 @@ static inline struct isert_task *isert_task_of(struct se_cmd *se_cmd)
 static inline struct isert_task *isert_task_of_send(struct isert_send *send)
 {
 	return container_of(send, struct isert_task, send);
+}
+
+static inline bool isert_task_aborted(const struct isert_task *task)
+{
+	return READ_ONCE(task->se_cmd.transport_state) & CMD_T_ABORTED;
 }
 
 /* The attributes of a normal session's ACL. The administrator may change them at any time. */

@@ -38,7 +38,7 @@ static bool isert_watchdog_owes_window(struct isert_conn *conn)
 	       atomic_read(&conn->lio->sess->max_cmd_sn);
 }
 
-/* Any arrival shows that the peer lives, even while a backend holds up the receive context. */
+/* Any arrival shows that the peer lives, whether or not it answers the ping. */
 static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u32 reply_limit)
 {
 	struct isert_watchdog *watchdog = &conn->watchdog;

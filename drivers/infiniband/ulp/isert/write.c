@@ -1,70 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Gathers a write's data, immediate, then unsolicited, then by RDMA Read, and
- * executes it. All but the fetch's completion runs in the receive context.
+ * Gathers a write's data: immediate, then unsolicited, then by RDMA Read. All but
+ * the fetch's completion runs in the receive context.
  *
  * Meanwhile the command is ours alone. An abort only marks it, and waits until we
  * execute or fail it.
  */
-#include <scsi/scsi_proto.h>
 #include <trace/events/isert.h>
 
 #include "fabric.h"
-#include "pi.h"
+#include "submit.h"
 #include "write.h"
-
-#define ISERT_PREEMPT_AND_ABORT	0x05
-
-static bool isert_write_aborted(const struct isert_task *task)
-{
-	return READ_ONCE(task->se_cmd.transport_state) & CMD_T_ABORTED;
-}
 
 static void isert_write_cancel(struct isert_task *task)
 {
 	isert_fabric_fail(task, TCM_CHECK_CONDITION_ABORT_CMD);
-}
-
-static void isert_write_execute_work(struct work_struct *work)
-{
-	target_execute_cmd(&container_of(work, struct isert_task, execute)->se_cmd);
-}
-
-static void isert_write_execute(struct isert_conn *conn, struct isert_task *task)
-{
-	struct se_cmd *se_cmd = &task->se_cmd;
-	const u8 *cdb = se_cmd->t_task_cdb;
-	sense_reason_t reason = TCM_NO_SENSE;
-
-	trace_isert_task_execute(conn->id, task->itt, task->expected_len);
-	atomic_long_add(task->expected_len, &conn->lio->sess->rx_data_octets);
-	WRITE_ONCE(conn->stats.write_bytes, conn->stats.write_bytes + task->expected_len);
-
-	if (unlikely(isert_write_aborted(task)))
-		reason = TCM_CHECK_CONDITION_ABORT_CMD;
-	else if (unlikely(task->wire.sg))
-		reason = isert_pi_separate(task);
-	if (unlikely(reason)) {
-		isert_fabric_fail(task, reason);
-		return;
-	}
-
-	if (likely(cdb[0] != PERSISTENT_RESERVE_OUT) ||
-	    (cdb[1] & 0x1f) != ISERT_PREEMPT_AND_ABORT) {
-		target_execute_cmd(se_cmd);
-		return;
-	}
-	/* It waits for the commands that it aborts, and some may need this context to end. */
-	INIT_WORK(&task->execute, isert_write_execute_work);
-	queue_work(isert_slow_wq, &task->execute);
-}
-
-void isert_write_execute_fetched(struct isert_conn *conn)
-{
-	struct llist_node *node;
-
-	while ((node = isert_fifo_pop(&conn->receiver.fetched)))
-		isert_write_execute(conn, llist_entry(node, struct isert_task, fetched));
 }
 
 static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send)
@@ -73,8 +23,8 @@ static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send
 
 	if (unlikely(isert_conn_closing(conn)))
 		isert_write_cancel(task);
-	else if (isert_fifo_push(&conn->receiver.fetched, &task->fetched))
-		isert_conn_kick_rx(conn);
+	else if (isert_submit_queue(conn, task))
+		isert_submit_kick(conn, false);
 }
 
 static const struct isert_send_ops isert_fetch_ops = {
@@ -87,8 +37,12 @@ static void isert_write_fetch_rest(struct isert_conn *conn, struct isert_task *t
 	struct isert_rw *rw = &task->rw;
 
 	rw->left = task->expected_len - task->burst.received;
-	if (!rw->left || unlikely(isert_write_aborted(task))) {
-		isert_write_execute(conn, task);
+	if (!rw->left) {
+		isert_submit_queue(conn, task);
+		return;
+	}
+	if (unlikely(isert_task_aborted(task))) {
+		isert_write_cancel(task);
 		return;
 	}
 	if (unlikely(!task->has_stag || !conn->read_depth)) {
@@ -204,7 +158,7 @@ void isert_write_sweep(struct isert_conn *conn, bool idle)
 	struct isert_task *task, *next;
 
 	list_for_each_entry_safe(task, next, &receiver->awaiting, awaiting) {
-		if (isert_write_aborted(task)) {
+		if (isert_task_aborted(task)) {
 			list_del(&task->awaiting);
 			receiver->stray_bursts++;
 			isert_write_cancel(task);
@@ -220,12 +174,9 @@ void isert_write_sweep(struct isert_conn *conn, bool idle)
 void isert_write_cancel_all(struct isert_conn *conn)
 {
 	struct isert_task *task, *next;
-	struct llist_node *node;
 
 	list_for_each_entry_safe(task, next, &conn->receiver.awaiting, awaiting) {
 		list_del(&task->awaiting);
 		isert_write_cancel(task);
 	}
-	while ((node = isert_fifo_pop(&conn->receiver.fetched)))
-		isert_write_cancel(llist_entry(node, struct isert_task, fetched));
 }

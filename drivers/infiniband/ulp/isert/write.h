@@ -7,7 +7,6 @@
 void isert_write_start(struct isert_conn *conn, struct isert_task *task, struct isert_rx *rx);
 void isert_write_abandon(struct isert_conn *conn, struct isert_rx *rx);
 bool isert_write_data_out(struct isert_conn *conn, struct isert_rx *rx);
-void isert_write_execute_fetched(struct isert_conn *conn);
 void isert_write_sweep(struct isert_conn *conn, bool idle);
 void isert_write_cancel_all(struct isert_conn *conn);
 
