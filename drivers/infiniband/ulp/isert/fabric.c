@@ -14,6 +14,7 @@
 #include <trace/events/isert.h>
 
 #include "fabric.h"
+#include "ordering.h"
 #include "pi.h"
 #include "response.h"
 
@@ -75,6 +76,9 @@ static int isert_fabric_respond(struct isert_task *task, u32 len)
 
 static int isert_queue_status(struct se_cmd *se_cmd)
 {
+	/* Only with TASK ABORTED. */
+	if (unlikely(se_cmd->se_cmd_flags & SCF_TASK_ATTR_SET))
+		isert_ordering_leave(se_cmd);
 	return isert_fabric_respond(isert_task_of(se_cmd), 0);
 }
 
@@ -157,6 +161,8 @@ static void isert_aborted_task(struct se_cmd *se_cmd)
 	struct isert_conn *conn = task->conn;
 
 	trace_isert_task_abort(conn->id, task->itt, 0);
+	if (se_cmd->se_cmd_flags & SCF_TASK_ATTR_SET)
+		isert_ordering_leave(se_cmd);
 	WRITE_ONCE(task->owes_status, false);
 	isert_task_open_window(conn, task);
 	WRITE_ONCE(conn->watchdog.window_moved, true);
