@@ -70,14 +70,15 @@ class TmfResult(IntEnum):
     COMPLETE = 0
     NO_TASK = 1
     NO_LUN = 2
+    NO_REASSIGNMENT = 4
     NOT_SUPPORTED = 5
+    NOT_AUTHORIZED = 6
     REJECTED = 255
 
 
 class RejectReason(IntEnum):
     PROTOCOL_ERROR = 4
     NOT_SUPPORTED = 5
-    INVALID_FIELD = 9
 
 
 class ProtocolError(AssertionError):

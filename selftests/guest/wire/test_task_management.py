@@ -14,10 +14,6 @@ from . import states
 from .harness import OTHER_NAME, case, fresh
 
 DEPTH = 8
-# LIO translates the results that it decides early twice, so that each may come as its neighbour.
-FINISHED = (TmfResult.COMPLETE, TmfResult.NO_TASK)
-NO_LUN = (TmfResult.NO_LUN, TmfResult.NO_TASK)
-DECLINED = (TmfResult.NOT_SUPPORTED, TmfResult.REJECTED)
 REGISTER, RESERVE, PREEMPT_AND_ABORT = 0, 1, 5
 WRITE_EXCLUSIVE_REGISTRANTS_ONLY = 5
 
@@ -138,7 +134,7 @@ def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
     """Each may be aborted or may run on, and the answers must agree on which."""
     done = session.start(session.block_read(0, 512))
     session.finish(done)
-    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=done)).code in FINISHED
+    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=done)).code == TmfResult.NO_TASK
 
     def read_during_rdma_write(session):
         return states.Pending(session.start(session.block_read(0, 4 * MIB)))
@@ -153,9 +149,8 @@ def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
             abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=pending.task))
             settle(session, pending)
             result = session.reply(abort).code
-            assert result in FINISHED
-            ran_on = result == TmfResult.NO_TASK or session.answered(pending.task)
-            for command in pending.ahead + ([pending.task] if ran_on else []):
+            assert result in (TmfResult.COMPLETE, TmfResult.NO_TASK)
+            for command in pending.ahead + [pending.task] * (result == TmfResult.NO_TASK):
                 assert session.reply(command).opcode == Op.SCSI_RESPONSE
             assert_ended(session, [pending.task], with_status=False)
     wire.assert_whole(session, gate, DEPTH)
@@ -202,18 +197,18 @@ def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
         task = states.read_at_backend(session).task
         # In all, more than the session has tags.
         for immediate in [True, False] * 4:
-            for function, lun, results in (
-                (Tmf.ABORT_TASK_SET, 0, DECLINED),
-                (Tmf.CLEAR_ACA, 0, DECLINED),
-                (Tmf.CLEAR_TASK_SET, 0, DECLINED),
-                (Tmf.TARGET_WARM_RESET, 0, DECLINED),
-                (Tmf.TARGET_COLD_RESET, 0, DECLINED),
-                (Tmf.LUN_RESET, 9, NO_LUN),
+            for function, lun, result in (
+                (Tmf.ABORT_TASK_SET, 0, TmfResult.NOT_SUPPORTED),
+                (Tmf.CLEAR_ACA, 0, TmfResult.NOT_SUPPORTED),
+                (Tmf.CLEAR_TASK_SET, 0, TmfResult.NOT_SUPPORTED),
+                (Tmf.TARGET_WARM_RESET, 0, TmfResult.REJECTED),
+                (Tmf.TARGET_COLD_RESET, 0, TmfResult.NOT_AUTHORIZED),
+                (Tmf.LUN_RESET, 9, TmfResult.NO_LUN),
             ):
                 with case((function, immediate)):
                     response = session.ask(pdu.tmf(function, lun=lun, immediate=immediate))
-                    assert response.opcode == Op.TMF_RESPONSE
-                    assert response.code in results
-        assert session.ask(pdu.tmf(Tmf.TASK_REASSIGN, task=task)).code in DECLINED
+                    assert (response.opcode, response.code) == (Op.TMF_RESPONSE, result)
+        reassign = pdu.tmf(Tmf.TASK_REASSIGN, task=task)
+        assert session.ask(reassign).code == TmfResult.NO_REASSIGNMENT
     session.finish(task)
     wire.assert_whole(session, gate, DEPTH)
