@@ -42,7 +42,7 @@ def test_nothing_fails_that_passes_over_tcp(fabric, target, backstores, initiato
         session.logout()
         session = initiator.login(target, portal=f"{fabric.address}:3261", transport="tcp")
         over_tcp = conformance(session, ",".join(over_iser["failed"]))
-        assert over_tcp["failed"] == over_iser["failed"]
+        assert sorted(over_tcp["failed"]) == sorted(over_iser["failed"])
 
 
 @pytest.fixture

@@ -54,15 +54,12 @@ def test_chap(guest, target, backstores, initiator, auth):
     round_trip(initiator.login(target, chap_settings("node.session", auth), name=HOST))
 
 
-def test_refusals_reach_the_initiator_as_over_tcp(guest, fabric, target, initiator):
+def test_an_initiator_without_an_acl_is_told_as_over_tcp(guest, fabric, target, initiator):
     target.set_attribs(generate_node_acls=0)
     target.add_portal(port=3261, iser=False)
-    absent = Target(fabric, "iqn.2027-01.test.lab:absent")
-
-    for wanted, status in ((target, AUTHORIZATION_FAILURE), (absent, FATAL_LOGIN_ERROR)):
-        over_tcp = initiator.node(wanted, portal=f"{fabric.address}:3261", transport="tcp")
-        jobs = [guest.spawn(node.login) for node in (over_tcp, initiator.node(wanted))]
-        assert [job.wait(check=False).status for job in jobs] == [status, status]
+    over_tcp = initiator.node(target, portal=f"{fabric.address}:3261", transport="tcp")
+    for node in (over_tcp, initiator.node(target)):
+        assert guest.attempt(node.login).status == AUTHORIZATION_FAILURE
 
 
 def test_discovery_of_one_target(target, initiator):

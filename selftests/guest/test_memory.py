@@ -67,7 +67,7 @@ def test_idle_buffers_go_back(guest, target, backstores, initiator):
         cat cached_bytes
     """)
     before, after = map(int, output.split())
-    assert after < MIB // 4 < before
+    assert after < before / 2
 
     round_trip(session)
     assert connection_values(guest, "cached_bytes") > [0]

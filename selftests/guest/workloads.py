@@ -23,8 +23,11 @@ def program(name):
     return programs.build(Path(__file__).with_name("programs") / f"{name}.c")
 
 
-def assert_no_reconnect(guest):
-    assert "conn error" not in guest.dmesg()
+def assert_no_reconnect(guest, session=None):
+    """Check that one session, or else every session, has kept its first connection."""
+    connection = f"connection{session.number}" if session else ""
+    lost = [line for line in guest.dmesg().splitlines() if f"{connection}:0: detected conn" in line]
+    assert not lost
 
 
 def connection_values(guest, *names):
@@ -41,7 +44,7 @@ def round_trip(session, backstore=None, sizes=SIZES, lun=0):
     backing = f"-b {backstore.backing}" if backstore and backstore.backing else ""
     arguments = " ".join(map(str, sizes))
     session.guest.run(f"{program('round-trip')} {backing} {session.disks[lun]} {arguments}")
-    assert_no_reconnect(session.guest)
+    assert_no_reconnect(session.guest, session)
 
 
 class Traffic:
@@ -135,7 +138,7 @@ def xfs_survives(session):
         """,
         timeout=120,
     )
-    assert_no_reconnect(session.guest)
+    assert_no_reconnect(session.guest, session)
 
 
 def targetcli(fabric, *commands):

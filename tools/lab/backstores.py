@@ -69,14 +69,10 @@ class Backstores:
     def tcmu(self, mib: int = 32, sector: int = 512) -> Backstore:
         """Serve a raw image from tcmu-runner. There can be only one."""
         file = f"/tmp/image{next(self._numbers)}"
-        self.guest.run(f"""
-            truncate --size={mib}M {file}
-            modprobe target_core_user
-            lab-start-dbus
-            tcmu-runner >/dev/null 2>&1 &
-        """)
+        self.guest.run(f"truncate --size={mib}M {file}; modprobe target_core_user")
         control = f"dev_config=qcow/{file},dev_size={mib << 20},hw_block_size={sector}"
         backstore = self.create("user", control, file)
+        self.guest.run("lab-start-dbus; tcmu-runner >/dev/null 2>&1 &")
         self.guest.wait_until(f"ls -l /proc/$(pidof tcmu-runner)/fd | grep -q {file}")
         return backstore
 
