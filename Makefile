@@ -15,14 +15,21 @@ PYTHON = /usr/bin/python3
 LAB = $(PYTHON) -m tools.lab --kernel $(KERNEL) --module $(MODULE)
 
 .PHONY: modules install uninstall clean help demo test test-unit test-guest coverage bench soak lint
+.PHONY: deb dkms-install dkms-uninstall test-tools test-install
 
 define HELP
 make             build ib_isert.ko for the running kernel, or for KDIR=DIRECTORY
 make install     install it under updates/, where it shadows the kernel's own
 make uninstall   remove it again
+make deb         build the packages isert-ng-dkms and isert-ng-tools in .build/deb/
+make dkms-install, make dkms-uninstall
+                 have DKMS build and install the module for this and each new kernel
 make demo        move verified data through it in a QEMU guest; needs no RDMA hardware
-make test        run test-unit, then test-guest
+make test        run the four below
 make test-unit   test the pure logic on the host, under ASan and UBSan
+make test-tools  test isertctl and the manual on the host
+make test-install
+                 install by DKMS in clean roots, and boot them
 make test-guest  test the module in QEMU guests
     TEST=WORDS     only the tests whose names match, as for pytest -k
     KERNEL=NAME    6.12 (the default), 6.1, 7.3 or debug
@@ -55,6 +62,11 @@ uninstall: $(KDIR)/Makefile
 	rm -f $(INSTALL_MOD_PATH)/lib/modules/$(RELEASE)/updates/drivers/infiniband/ulp/isert/ib_isert.ko*
 	$(DEPMOD)
 
+deb dkms-install dkms-uninstall:
+	$(MAKE) -C tools/packaging $@ $(if $(filter dkms-install,$@),RELEASE=$(RELEASE))
+
+dkms-install: $(KDIR)/Makefile
+
 clean:
 	rm -rf .build
 
@@ -64,14 +76,24 @@ help:
 demo:
 	@$(LAB) demo
 
-test: $(if $(TEST),,test-unit) test-guest
+test: $(if $(TEST),,test-unit test-tools test-install) test-guest
 
 test-unit:
 	@$(LAB) install clang libclang-rt-14-dev libcmocka-dev
 	$(MAKE) -C selftests/unit KDIR="$$($(LAB) --kernel 6.12 headers)"
 
+test-tools:
+	@$(LAB) install python3-pytest python3-docutils libsmartcols-dev bash-completion mandoc tmux
+	$(PYTHON) -m pytest selftests/tools
+
+test-install:
+	@$(LAB) install python3-pytest python3-pytest-xdist python3-docutils git \
+		build-essential debhelper dh-dkms libsmartcols-dev
+	$(PYTHON) -m pytest selftests/install -n $(GUESTS)
+
 test-guest:
-	@$(LAB) install python3-pytest python3-pytest-xdist librdmacm-dev
+	@$(LAB) install python3-pytest python3-pytest-xdist python3-docutils librdmacm-dev \
+		libsmartcols-dev
 	@$(LAB) prepare
 	$(PYTHON) -m pytest selftests/guest -n $(GUESTS) -k '$(TEST)' \
 		--kernel $(KERNEL) --module $(MODULE) $(PYTEST_FLAGS)
