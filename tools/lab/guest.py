@@ -39,6 +39,8 @@ class Options:
     # More modules for updates/, and more Debian packages for the root image.
     extra_modules: tuple[Path, ...] = ()
     extra_packages: tuple[str, ...] = ()
+    # A root image to boot instead of the usual one.
+    root: Path | None = None
     # Every rxe device is the strict adapter: see strict.py.
     strict: bool = False
     qemu_arguments: tuple[str, ...] = ()
@@ -77,7 +79,7 @@ class Guest:
 
     def _qemu_arguments(self) -> list[str]:
         options = self.options
-        root = rootfs.image(options.extra_packages)
+        root = options.root or rootfs.image(options.extra_packages)
         bounce = "swiotlb=131072,force" if options.strict else ""
         folder = "local,security_model=none,multidevs=remap"
         return [

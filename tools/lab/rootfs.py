@@ -40,15 +40,26 @@ def _bootstrap(suite: str, variant: str, packages: Sequence[str], tree: Path) ->
     host.run(*host.AS_ROOT, "mmdebstrap", *options, suite, tree, host.debian_mirror())
 
 
+def pack(tree: Path, disk: Path) -> None:
+    disk.touch()
+    host.run(*host.AS_ROOT, "mkfs.ext4", "-q", "-O", "^has_journal", "-d", tree, disk, "4G")
+
+
+def pristine(packages: Sequence[str]) -> Path:
+    """Return a tree of just these packages, to be copied and changed."""
+    inputs = (SUITE, packages)
+    entry = cache.entry("tree", inputs, lambda at: _bootstrap(SUITE, "apt", packages, at / "tree"))
+    return entry / "tree"
+
+
 def image(extra_packages: Sequence[str] = ()) -> Path:
     packages = sorted({*PACKAGES, *extra_packages})
 
     def make(entry: Path) -> None:
-        tree, disk = entry / "tree", entry / "root.img"
-        disk.touch()
+        tree = entry / "tree"
         try:
             _bootstrap(SUITE, "apt", packages, tree)
-            host.run(*host.AS_ROOT, "mkfs.ext4", "-q", "-O", "^has_journal", "-d", tree, disk, "4G")
+            pack(tree, entry / "root.img")
         finally:
             host.run(*host.AS_ROOT, "rm", "-rf", "--one-file-system", tree)
 

@@ -3,6 +3,7 @@
 
 import contextlib
 import itertools
+import re
 from dataclasses import replace
 
 import pytest
@@ -36,6 +37,11 @@ def case(name):
     except BaseException as error:
         error.add_note(f"in the case {getattr(name, '__name__', name)}")
         raise
+
+
+def logged(guest):
+    """The module's own lines in the kernel's log."""
+    return re.findall("ib_isert: (?!loading out-of-tree|module verif)(.*)", guest.dmesg())
 
 
 def refusal(session, chap=None):
