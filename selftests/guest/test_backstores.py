@@ -66,6 +66,19 @@ def test_compare_and_write(guest, target, backstores, initiator):
     guest.run(f"cmp --bytes=512 /tmp/new {backstore.backing}")
 
 
+@pytest.mark.fabrics("rxe")
+def test_compare_and_write_that_meets_a_unit_attention(guest, target, backstores, initiator):
+    """The target core would warn, and release a semaphore that the command never took."""
+    unit_attention = 6
+    target.add_lun(backstores.ramdisk())
+    session = initiator.login(target)
+    swap = f"sg_compare_and_write --in=/dev/zero --lba=0 --num=1 --xferlen=1024 {session.sg}"
+    guest.run(f"sg_reset --device --no-escalate {session.sg}")
+    assert guest.attempt(swap).status == unit_attention
+    assert "compare_and_write_callback" not in guest.dmesg()
+    guest.run(swap)
+
+
 def test_persistent_reservations(guest, target, backstores, initiator):
     conflict = 24
     target.add_lun(backstores.ramdisk())

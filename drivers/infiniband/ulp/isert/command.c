@@ -6,6 +6,7 @@
 #include "command.h"
 #include "fabric.h"
 #include "pi.h"
+#include "quirks.h"
 #include "response.h"
 #include "submit.h"
 #include "write.h"
@@ -113,6 +114,9 @@ static void isert_command_start(struct isert_conn *conn, struct isert_task *task
 	bool write = se_cmd->data_direction == DMA_TO_DEVICE;
 	sense_reason_t reason;
 
+	if (unlikely(se_cmd->transport_complete_callback))
+		isert_quirk_defer_callback(task);
+
 	reason = isert_command_check_len(conn, task) ?: isert_command_give_buffer(conn, task, rx);
 	if (!reason && write)
 		reason = transport_generic_new_cmd(se_cmd);
@@ -120,7 +124,7 @@ static void isert_command_start(struct isert_conn *conn, struct isert_task *task
 	if (unlikely(reason)) {
 		task->lent = NULL;
 		isert_write_abandon(conn, rx);
-		isert_fabric_fail(task, reason);
+		transport_generic_request_failure(se_cmd, reason);
 	} else if (write) {
 		isert_write_start(conn, task, rx);
 	} else {

@@ -14,8 +14,8 @@
 #include <trace/events/isert.h>
 
 #include "fabric.h"
-#include "ordering.h"
 #include "pi.h"
+#include "quirks.h"
 #include "response.h"
 
 /* Long enough for a task-management response to carry the new MaxCmdSN first. */
@@ -78,7 +78,7 @@ static int isert_queue_status(struct se_cmd *se_cmd)
 {
 	/* Only with TASK ABORTED. */
 	if (unlikely(se_cmd->se_cmd_flags & SCF_TASK_ATTR_SET))
-		isert_ordering_leave(se_cmd);
+		isert_quirk_leave_ordering(se_cmd);
 	return isert_fabric_respond(isert_task_of(se_cmd), 0);
 }
 
@@ -162,7 +162,7 @@ static void isert_aborted_task(struct se_cmd *se_cmd)
 
 	trace_isert_task_abort(conn->id, task->itt, 0);
 	if (se_cmd->se_cmd_flags & SCF_TASK_ATTR_SET)
-		isert_ordering_leave(se_cmd);
+		isert_quirk_leave_ordering(se_cmd);
 	WRITE_ONCE(task->owes_status, false);
 	isert_task_open_window(conn, task);
 	WRITE_ONCE(conn->watchdog.window_moved, true);
@@ -220,14 +220,6 @@ void isert_fabric_refuse(struct isert_task *task, sense_reason_t reason)
 {
 	transport_send_check_condition_and_sense(&task->se_cmd, reason, 0);
 	transport_generic_free_cmd(&task->se_cmd, false);
-}
-
-/* Ends a parsed command that has not been executed: with @reason, or as aborted if it is. */
-void isert_fabric_fail(struct isert_task *task, sense_reason_t reason)
-{
-	/* COMPARE AND WRITE's would release a semaphore that it has not taken. */
-	task->se_cmd.transport_complete_callback = NULL;
-	transport_generic_request_failure(&task->se_cmd, reason);
 }
 
 /* Answers a function that does not reach the core. */

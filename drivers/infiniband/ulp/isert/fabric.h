@@ -7,7 +7,6 @@
 void isert_fabric_init(struct isert_task *task, struct scsi_lun *lun, enum dma_data_direction dir,
 		       int attribute);
 void isert_fabric_refuse(struct isert_task *task, sense_reason_t reason);
-void isert_fabric_fail(struct isert_task *task, sense_reason_t reason);
 void isert_fabric_refuse_tmf(struct isert_task *task, u8 response);
 
 #endif /* ISERT_FABRIC_H */

@@ -10,7 +10,6 @@
 #include <scsi/scsi_proto.h>
 #include <trace/events/isert.h>
 
-#include "fabric.h"
 #include "pi.h"
 #include "submit.h"
 
@@ -39,7 +38,7 @@ static void isert_submit_write(struct isert_conn *conn, struct isert_task *task)
 		reason = isert_pi_separate(task);
 
 	if (unlikely(reason)) {
-		isert_fabric_fail(task, reason);
+		transport_generic_request_failure(se_cmd, reason);
 	} else if (unlikely(cdb[0] == PERSISTENT_RESERVE_OUT) &&
 		   (cdb[1] & 0x1f) == ISERT_PREEMPT_AND_ABORT) {
 		/* It waits for the commands that it aborts, and some may be queued behind it. */

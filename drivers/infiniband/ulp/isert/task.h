@@ -28,6 +28,10 @@ struct isert_task {
 		struct work_struct preempt;
 		struct iscsi_hdr rejected;
 	};
+	struct {
+		sense_reason_t (*execute)(struct se_cmd *se_cmd);
+		sense_reason_t (*callback)(struct se_cmd *se_cmd, bool success, int *post_ret);
+	} deferred;			/* quirks.c */
 	struct isert_rw rw;
 	struct isert_send send;
 	struct se_cmd se_cmd;		/* only for SCSI commands and task management */

@@ -8,13 +8,13 @@
  */
 #include <trace/events/isert.h>
 
-#include "fabric.h"
 #include "submit.h"
 #include "write.h"
 
+/* If the command has been aborted, the core ends it as that instead. */
 static void isert_write_cancel(struct isert_task *task)
 {
-	isert_fabric_fail(task, TCM_CHECK_CONDITION_ABORT_CMD);
+	transport_generic_request_failure(&task->se_cmd, TCM_CHECK_CONDITION_ABORT_CMD);
 }
 
 static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send)

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ISERT_QUIRKS_H
+#define ISERT_QUIRKS_H
+
+#include "task.h"
+
+void isert_quirk_leave_ordering(struct se_cmd *se_cmd);
+void isert_quirk_defer_callback(struct isert_task *task);
+
+#endif /* ISERT_QUIRKS_H */
