@@ -92,6 +92,7 @@ static const char *isert_keys_filter_record(struct isert_keys *keys, const char 
 	static const char segment_key[] = "TargetRecvDataSegmentLength=";
 	const char *segment = isert_value(record, segment_key);
 	const char *name = isert_value(record, "InitiatorName=");
+	const char *rdma = isert_value(record, "RDMAExtensions=");
 	const char *fault = NULL;
 	bool fits;
 	u32 len;
@@ -102,6 +103,8 @@ static const char *isert_keys_filter_record(struct isert_keys *keys, const char 
 		return fault;
 	if (name)
 		isert_keys_copy_name(keys->initiator_name, name);
+	if (rdma)
+		keys->declines_rdma = strcmp(rdma, "Yes");
 
 	if (segment) {
 		if (kstrtou32(segment, 0, &len) || len < ISERT_MIN_SEGMENT_LEN)

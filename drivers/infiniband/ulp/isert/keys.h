@@ -21,6 +21,7 @@ struct isert_keys {
 	enum isert_declared solicited_only;	/* TaggedBufferForSolicitedDataOnly */
 	u32 max_unexpected;			/* 0 for no limit */
 	u32 segment_len;			/* TargetRecvDataSegmentLength, capped; or 0 */
+	bool declines_rdma;			/* RDMAExtensions is anything but Yes */
 	bool knows_rfc7145;			/* it declared a key that RFC 7145 added */
 	bool owe_max_unexpected;
 	bool owe_max_ahs;

@@ -117,7 +117,12 @@ static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *lo
 {
 	bool operational = login->current_stage == ISCSI_OP_PARMS_NEGOTIATION_STAGE;
 
-	return isert_login_pass_text(conn, login) ?: isert_negotiate_request(conn, operational);
+	if (isert_login_pass_text(conn, login))
+		return -EPROTO;
+	if (conn->keys.declines_rdma && !conn->lio->sess->sess_ops->SessionType)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
+					  "a normal session needs RDMAExtensions=Yes");
+	return isert_negotiate_request(conn, operational);
 }
 
 /* LIO has found the portal group, and is about to negotiate the first request's keys. */

@@ -87,8 +87,6 @@ static const char *isert_negotiate_finish_normal(struct isert_conn *conn)
 	const struct iscsi_sess_ops *ops = sess->sess_ops;
 	struct isert_params *params = &conn->params;
 
-	if (!ops->RDMAExtensions)
-		return "a normal session needs RDMAExtensions=Yes";
 	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder)
 		return "the initiator answered a key with more than was offered";
 
