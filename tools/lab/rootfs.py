@@ -32,7 +32,7 @@ PACKAGES = [
     "udev",
     "xfsprogs",
 ]
-TOOLCHAIN_PACKAGES = "gcc kmod libdw1t64 libelf1t64 make python3-minimal xz-utils".split()
+TOOLCHAIN_PACKAGES = "gcc kmod libdw1t64 libelf1t64 make pahole python3-minimal xz-utils".split()
 
 
 def _bootstrap(suite: str, variant: str, packages: Sequence[str], tree: Path) -> None:
