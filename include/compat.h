@@ -3,18 +3,21 @@
 #ifndef ISERT_COMPAT_H
 #define ISERT_COMPAT_H
 
-#include <linux/shrinker.h>
-#include <linux/slab.h>
 #include <linux/version.h>
-#include <linux/workqueue.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 28)
 #error "isert-ng needs Linux 6.1.28 or later, for LIO's per-connection command counter"
 #endif
 
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+/* Last: in 6.1 it includes nothing that it needs. */
+#include <linux/shrinker.h>
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 struct compat_shrinker {
 	struct shrinker shrinker;
+	const char *name;
 	void *private_data;
 };
 
@@ -24,13 +27,18 @@ static inline struct shrinker *shrinker_alloc(unsigned int flags, const char *na
 {
 	struct compat_shrinker *compat = kzalloc(sizeof(*compat), GFP_KERNEL);
 
-	if (compat && !prealloc_shrinker(&compat->shrinker, "%s", name))
-		return &compat->shrinker;
-	kfree(compat);
-	return NULL;
+	if (!compat)
+		return NULL;
+	compat->name = name;
+	return &compat->shrinker;
 }
 
-#define shrinker_register register_shrinker_prepared
+/* If this fails, the shrinker is never called, and can still be freed. */
+static inline void shrinker_register(struct shrinker *shrinker)
+{
+	register_shrinker(shrinker, "%s",
+			  container_of(shrinker, struct compat_shrinker, shrinker)->name);
+}
 
 static inline void shrinker_free(struct shrinker *shrinker)
 {
