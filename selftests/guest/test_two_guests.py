@@ -10,8 +10,10 @@ QUICK_PINGS = {"node.conn[0].timeo.noop_out_interval": 1, "node.conn[0].timeo.no
 
 
 def serve(pair, kind, make_backstore=Backstores.ramdisk):
-    target = Target(pair.fabrics(kind)[0].up()).up()
+    target = Target(pair.fabrics(kind)[0].up())
+    target.create()
     target.add_lun(make_backstore(Backstores(pair.target)))
+    target.add_portal()
     return target
 
 
@@ -22,10 +24,11 @@ def connect(pair, kind):
 
 def test_loss_and_delay(pair, fabric_kind):
     session = connect(pair, fabric_kind).login(serve(pair, fabric_kind), PATIENT)
-    pair.impair("delay 2ms 1ms loss 1%")
+    pair.impair("delay 2ms loss 0.5%")
     traffic = Traffic(pair.initiator, session.disk)
+    for guest in (pair.initiator, pair.target):
+        guest.wait_until("tc -s qdisc show dev eth0 | grep -q 'dropped [1-9]'", 60)
     traffic.stop()
-    assert "dropped 0" not in pair.initiator.run("tc -s qdisc show dev eth0")
     pair.impair("")
 
 

@@ -68,6 +68,8 @@ class Guest:
             self.started = time.monotonic()
             self._start_qemu(arguments, links, cleanup)
             self.run("busybox dmesg -c", timeout=BOOT_TIMEOUT)
+            if links:
+                self.run("modprobe virtio_net")
             self._cleanup = cleanup.pop_all()
 
     def _updates(self) -> list[Path]:
