@@ -4,7 +4,7 @@
  * loaded behave like a harsh real adapter.
  *
  * A probe on ib_register_device() wraps the driver's operations, and gives it a
- * DMA device, so that all users get real mappings: bounce buffers, if the kernel
+ * DMA device, so that all of the kernel gets real mappings: bounce buffers, if it
  * was booted with swiotlb=force. All users see the small limits too. The rest,
  * in queues.c and fault.c, applies to the objects of the target alone.
  *
@@ -111,9 +111,22 @@ static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
-static struct kprobe registration = {
-	.symbol_name = "ib_register_device",
-	.pre_handler = strict_registering,
+/*
+ * A process never syncs its memory, so that must not bounce. It is mapped for a
+ * stand-in that has no DMA device: the first argument of ib_umem_get().
+ */
+static int strict_pinning(struct kprobe *probe, struct pt_regs *regs)
+{
+	static struct ib_device stand_in;
+
+	regs->di = (unsigned long)&stand_in;
+	return 0;
+}
+
+static struct kprobe *probes[] = {
+	&(struct kprobe){ .symbol_name = "ib_register_device", .pre_handler = strict_registering },
+	&(struct kprobe){ .symbol_name = "ib_umem_get", .pre_handler = strict_pinning },
+	&(struct kprobe){ .symbol_name = "swiotlb_map", .pre_handler = strict_bouncing },
 };
 
 static int __init strict_init(void)
@@ -132,22 +145,13 @@ static int __init strict_init(void)
 	/* A bounce buffer keeps its offset in the page, or no MR could span two. */
 	dma_set_min_align_mask(dma_device, PAGE_SIZE - 1);
 
-	err = register_kprobe(&registration);
+	err = register_kprobes(probes, ARRAY_SIZE(probes));
 	if (err)
-		goto remove_device;
-	err = strict_watch_mappings();
-	if (err)
-		goto remove_probe;
-	return 0;
-
-remove_probe:
-	unregister_kprobe(&registration);
-remove_device:
-	platform_device_unregister(platform);
+		platform_device_unregister(platform);
 	return err;
 }
 module_init(strict_init);
 
 MODULE_DESCRIPTION("Makes rxe as strict as hardware, for tests");
-MODULE_SOFTDEP("pre: ib_core");
+MODULE_SOFTDEP("pre: ib_uverbs");
 MODULE_LICENSE("GPL");

@@ -5,7 +5,6 @@
  * work request of a chain counts as a call, so a chain can fail half posted.
  */
 #include <linux/kallsyms.h>
-#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/stacktrace.h>
@@ -51,21 +50,11 @@ static bool strict_called_by_target(void)
 	return false;
 }
 
-/* The size is in dx. No bounce buffer is as long as this, so the mapping fails. */
-static int strict_bouncing(struct kprobe *probe, struct pt_regs *regs)
+/* swiotlb_map() has the size in dx. No bounce buffer is as long as this, so it fails. */
+int strict_bouncing(struct kprobe *probe, struct pt_regs *regs)
 {
 	if (strict_is_armed("dma_map") && strict_called_by_target() &&
 	    strict_should_fail("dma_map"))
 		regs->dx = SZ_1M;
 	return 0;
-}
-
-static struct kprobe bounce = {
-	.symbol_name = "swiotlb_map",
-	.pre_handler = strict_bouncing,
-};
-
-int strict_watch_mappings(void)
-{
-	return register_kprobe(&bounce);
 }

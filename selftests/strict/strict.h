@@ -2,6 +2,7 @@
 #ifndef RXE_STRICT_H
 #define RXE_STRICT_H
 
+#include <linux/kprobes.h>
 #include <rdma/ib_verbs.h>
 
 #define STRICT_TARGET	"ib_isert"
@@ -20,7 +21,7 @@ static inline bool strict_is_targets(const struct rdma_restrack_entry *object)
 
 bool strict_mutation_is(const char *name);
 bool strict_should_fail(const char *verb);
-int strict_watch_mappings(void);
+int strict_bouncing(struct kprobe *probe, struct pt_regs *regs);
 
 void strict_wrap_queues(struct ib_device_ops *ops);
 
