@@ -104,5 +104,10 @@ coverage:
 bench:
 	@set -f; $(PYTHON) -m tools.bench --kernel $(KERNEL) $(BENCH_FLAGS) $(ROWS)
 
+soak:
+	@$(LAB) install librdmacm-dev python3-pytest
+	@PYTHONPATH=.:selftests:selftests/guest $(PYTHON) -m soak $(MINUTES:%=--minutes %) \
+		$(CYCLES:%=--cycles %) $(SEED:%=--seed %) $(SOAK_FLAGS)
+
 lint:
 	@tools/lint/run

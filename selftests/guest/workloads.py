@@ -50,8 +50,8 @@ def round_trip(session, backstore=None, sizes=SIZES, lun=0):
 class Traffic:
     """Round trips without end, many commands at a time, each with new data."""
 
-    def __init__(self, guest, disk):
-        self.job = guest.spawn(f"exec {program('round-trip')} -r {disk} 4096 65536 2097152 8192")
+    def __init__(self, guest, disk, sizes="4096 65536 2097152 8192"):
+        self.job = guest.spawn(f"exec {program('round-trip')} -r {disk} {sizes}")
         self.flows()
 
     def flows(self):

@@ -16,8 +16,8 @@ BASELINE = "stock"
 PROFILE_LINES = 25
 
 
-def _columns(figures: Figures) -> list[str]:
-    return [name for name in figures if name != "profile"]
+def _columns(contenders: dict[str, Figures]) -> list[str]:
+    return [name for name in max(contenders.values(), key=len) if name != "profile"]
 
 
 def _ratio(contenders: dict[str, Figures], name: str, column: str) -> str:
@@ -35,7 +35,7 @@ def table(results: Results) -> str:
             if "error" in figures:
                 lines.append(f"{label} failed: {figures['error'].splitlines()[0][:60]}")
                 continue
-            cells = {column: f"{figures[column]:,.0f}" for column in _columns(figures)}
+            cells = {c: f"{figures[c]:,.0f}" if c in figures else "" for c in _columns(contenders)}
             if "target" in figures:
                 for column in ("target", "guest"):
                     cells[f"stock/{column}"] = _ratio(contenders, name, column)

@@ -2,6 +2,7 @@
 """A guest with the target under test and open-iscsi, set up as a row asks."""
 
 import contextlib
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class Stand:
         self.profiling = False
         self._disks: list[str] = []
         if contender.directory:
-            self._export_by_script(contender.directory / "setup")
+            self._export_by_script(contender.directory)
         else:
             self._export_by_lio()
         self.initiator = Initiator(guest)
@@ -55,10 +56,11 @@ class Stand:
         self.guest.run("modprobe null_blk irqmode=0 max_sectors=8192")
         return "/dev/nullb0"
 
-    def _export_by_script(self, script: Path) -> None:
+    def _export_by_script(self, directory: Path) -> None:
         target = self.target
         arguments = f"{self._null_disk()} {target.iqn} {target.fabric.address} {target.port}"
-        self.guest.run(f"{self.guest.put(script)} {arguments} >/run/setup.log", TIMEOUT)
+        shutil.copytree(directory, self.guest.share, dirs_exist_ok=True)
+        self.guest.run(f"/share/setup {arguments} >/run/setup.log", TIMEOUT)
 
     def _export_by_lio(self) -> None:
         health.load_module(self.guest)
@@ -116,6 +118,8 @@ class Stand:
     def figures(self, counts: list[Count], units: int) -> Figures:
         transport = self.contender.transport
         figures: Figures = {"count": units, **attribution.totals(counts, transport, units)}
+        if self.contender.directory:
+            del figures["one CPU"]
         if self.profiling:
             functions = symbols.functions(self.guest)
             figures["profile"] = attribution.profile(counts, transport, units, functions)

@@ -30,6 +30,10 @@ class CallSite:
     name: str
     return_address: int
 
+    @property
+    def uses_vmalloc(self) -> bool:
+        return bool(re.search(r":_*k?v[cmz]alloc", self.name))
+
 
 def call_sites(guest: Guest) -> list[CallSite]:
     """Find the calls that may allocate, in the module's machine code."""

@@ -8,7 +8,7 @@ import pytest
 
 from initiator import pdu, scsi
 from initiator.agent import ClosedError
-from initiator.pdu import Tmf
+from initiator.pdu import Op, Tmf
 from initiator.session import RefusedError
 from tools.lab import health, strict
 from tools.lab.failing_allocations import call_sites, failing
@@ -29,11 +29,12 @@ def use_a_connection(wire):
             if session.run(session.block_write(0, data)).good and session.run(read).good:
                 assert read.region.holds(data)
         session.run(session.reading(scsi.inquiry(36), 36))
-        session.ping(b"echo")
-        session.ask(pdu.text({"SendTargets": ""}))
+        session.ask(pdu.nop_out(b"echo"))
         session.ask(pdu.tmf(Tmf.LUN_RESET))
         session.clear_unit_attentions()
-        session.logout()
+        # A rejected request leaves a gap in the CmdSNs, behind which others would wait.
+        if session.ask(pdu.text({"SendTargets": ""})).opcode != Op.REJECT:
+            session.logout()
     session.connection.destroy()
 
 

@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The faults. Each strikes while its victim and one other client have commands in flight.
+
+Each returns the clients whose commands or connections it may cost.
+"""
+
+import contextlib
+from dataclasses import replace
+
+from initiator import pdu
+from initiator.agent import ClosedError
+from initiator.pdu import Stag, Tmf, TmfResult
+from initiator.session import RefusedError
+from tools.lab import strict
+from tools.lab.failing_allocations import failing
+
+
+def drop_connection(scene, victim):
+    victim.session.connection.destroy()
+    return [victim]
+
+
+def fall_silent_and_log_in_again(scene, victim):
+    victim.session.connection.halt()
+    victim.forget_unanswered(victim.tasks)
+    victim.settle(may_fail=True)
+    victim.log_in()
+    return [victim]
+
+
+def log_out(scene, victim):
+    victim.session.logout()
+    return [victim]
+
+
+def abort_task(scene, victim):
+    task = scene.dice.choice(victim.tasks)
+    if victim.session.ask(pdu.tmf(Tmf.ABORT_TASK, task=task.command)).code == TmfResult.COMPLETE:
+        victim.forget_unanswered([task])
+    return [victim]
+
+
+def reset_lun(scene, victim):
+    lun = scene.dice.choice(victim.tasks).extent.lun
+    victim.session.ask(pdu.tmf(Tmf.LUN_RESET, lun=lun))
+    victim.forget_unanswered([task for task in victim.tasks if task.extent.lun == lun])
+    return scene.clients
+
+
+def send_garbage(scene, victim):
+    victim.session.connection.send(scene.dice.randbytes(scene.dice.randrange(1, 70)))
+    victim.session.survives()
+    return [victim]
+
+
+def give_a_wrong_key(scene, victim):
+    command = victim.session.block_read(0, 4096)
+    wrong = Stag(command.region.key ^ 0xFF, command.region.address)
+    victim.session.send(replace(command, read_stag=wrong))
+    victim.session.connection.wait_closed()
+    return [victim]
+
+
+def drop_connection_with_the_backend_stalled(scene, victim):
+    victim.settle(may_fail=False)
+    with scene.gate.shut():
+        victim.start(8)
+        victim.session.ping()
+        return drop_connection(scene, victim)
+
+
+def disable_portal_group(scene, victim):
+    scene.target.set_enabled(False)
+    scene.target.set_enabled(True)
+    for client in scene.clients:
+        if client.connected:
+            client.session.connection.wait_closed()
+    return scene.clients
+
+
+def switch_iser_off_and_on(scene, victim):
+    scene.guest.run("""
+        for value in 0 1; do
+            for portal in /sys/kernel/config/target/iscsi/*/tpgt_1/np/*; do
+                echo $value >$portal/iser
+            done
+        done
+    """)
+    return []
+
+
+def delete_device(scene, victim):
+    """The deletion also waits for the processes that have the device open, which is both."""
+    fabric = victim.wire.target.fabric
+    deleting = scene.guest.spawn(f"rdma link delete {fabric.device}")
+    victim.wire.idle(0.5)
+    for wire in scene.wires:
+        wire.agent.job.kill()
+    deleting.wait()
+    fabric.add_device()
+    for wire in scene.wires:
+        scene.restart_agent(wire)
+    return scene.clients
+
+
+def shrink_caches(scene, victim):
+    scene.guest.run("echo 2 >/proc/sys/vm/drop_caches")
+    return []
+
+
+def _log_in_and_work(client):
+    client.settle(may_fail=True)
+    with contextlib.suppress(ClosedError, RefusedError):
+        client.log_in()
+        client.start(6)
+    client.settle(may_fail=True)
+
+
+def fail_a_verb(scene, victim):
+    verb = scene.dice.choice(list(VERB_CALLS))
+    strict.fail(scene.guest, verb, scene.dice.randint(1, VERB_CALLS[verb]))
+    _log_in_and_work(next(c for c in [victim, *scene.clients] if c.wire.target.fabric is scene.rxe))
+    scene.counts["injected failures that struck"] += strict.stop_failing(scene.guest)
+    return scene.clients
+
+
+def fail_an_allocation(scene, victim):
+    with failing(scene.guest, scene.dice.choice(scene.allocation_sites)) as failures:
+        _log_in_and_work(victim)
+        scene.counts["injected failures that struck"] += bool(failures())
+    return scene.clients
+
+
+# The calls of each verb that a login and some I/O are sure to make.
+VERB_CALLS = {
+    "alloc_pd": 1,
+    "create_cq": 1,
+    "create_qp": 1,
+    "modify_qp": 3,
+    "dma_map": 60,
+    "post_recv": 20,
+    "post_send": 6,
+}
+
+KEEP_CONNECTIONS = abort_task, reset_lun
+INJECTED = fail_a_verb, fail_an_allocation
+WEIGHTS = {
+    drop_connection: 6,
+    fall_silent_and_log_in_again: 3,
+    log_out: 3,
+    abort_task: 6,
+    reset_lun: 5,
+    send_garbage: 2,
+    give_a_wrong_key: 2,
+    drop_connection_with_the_backend_stalled: 3,
+    disable_portal_group: 1,
+    switch_iser_off_and_on: 1,
+    delete_device: 0.4,
+    shrink_caches: 0.5,
+    fail_a_verb: 2,
+    fail_an_allocation: 2,
+}

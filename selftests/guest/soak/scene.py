@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One portal that serves the strict adapter and siw, with scripted clients on both."""
+
+import collections
+import functools
+
+from initiator.agent import Agent
+from tools.lab import Backstores, CommandError, Fabric, Initiator, Target, health
+from tools.lab.failing_allocations import call_sites
+from wire.harness import Gate, Wire
+from workloads import PATIENT, Traffic
+
+from .client import Client
+
+CLIENTS = 4
+
+
+class Scene:
+    def __init__(self, guest, dice):
+        self.guest = guest
+        self.dice = dice
+        self.counts = collections.Counter()
+        health.load_module(guest)
+        self.rxe, self.siw = Fabric(guest, "rxe", 0).up(), Fabric(guest, "siw", 1).up()
+
+        self.backstores = Backstores(guest)
+        self.target = Target(self.siw).up()
+        self.target.set_params(InitialR2T="No", FirstBurstLength=32768)
+        self.target.set_attribs(default_cmdsn_depth=16)
+        self.gate = Gate(self.target, self.backstores)
+        self.target.add_lun(self.backstores.ramdisk())
+        self.target.add_lun(self.backstores.fileio())
+
+        self.wires = [Wire(Target(fabric)) for fabric in (self.rxe, self.siw)]
+        self.clients = [
+            Client(number, self.wires[number % 2], dice, self.counts) for number in range(CLIENTS)
+        ]
+        self._disk = self._traffic = None
+
+    @functools.cached_property
+    def allocation_sites(self):
+        # vmalloc reports its failures with a stack trace, which would end the run.
+        return [site for site in call_sites(self.guest) if not site.uses_vmalloc]
+
+    def restart_agent(self, wire):
+        for connection in wire.agent.connections.values():
+            connection.closed = "its process was killed"
+        wire.agent.connections.clear()
+        wire.agent = Agent(self.guest)
+
+    def start_open_iscsi(self):
+        """Keep verified I/O going through ib_iser, to a second target on the same portal."""
+        target = Target(self.siw, f"{self.target.iqn}-2").up()
+        target.add_lun(self.backstores.ramdisk())
+        portal = f"{self.rxe.address}:{target.port}"
+        self._disk = Initiator(self.guest).login(target, PATIENT, portal=portal).disk
+        self._start_traffic()
+
+    def _start_traffic(self):
+        self._traffic = Traffic(self.guest, self._disk, "4096 8704 73728")
+
+    def check_open_iscsi(self, may_fail):
+        """Wait until its I/O flows. Only a failure that was injected may have cost it a command."""
+        self.counts["open-iscsi round trips verified"] += self._traffic.job.stdout.count(b"\n")
+        try:
+            self._traffic.flows()
+        except CommandError:
+            if not may_fail:
+                raise
+            self._traffic.assert_failed_cleanly()
+            self.counts["open-iscsi I/O errors from injected failures"] += 1
+            self._start_traffic()
+
+    def stop_open_iscsi(self):
+        self._traffic.stop()
+
+    def check_log(self):
+        console = self.guest.console()
+        report = health.KERNEL_REPORT.search(console)
+        assert not report, f"kernel report:\n{console[max(report.start() - 500, 0) :][:8000]}"
