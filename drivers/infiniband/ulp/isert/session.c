@@ -97,6 +97,14 @@ void isert_free_conn(struct iscsit_conn *lio)
 {
 	struct isert_conn *conn = lio->context;
 
+	/*
+	 * The session ends with its connection, yet LIO starts Time2Retain if a new
+	 * login is replacing it. That timer would do nothing, but can deadlock on the
+	 * portal group's locks. This keeps it off.
+	 */
+	if (lio->conn_state == TARG_CONN_STATE_CLEANUP_WAIT)
+		atomic_set(&lio->sess->session_continuation, 1);
+
 	isert_login_detach(conn);
 	kobject_put(&conn->kobj);
 }
