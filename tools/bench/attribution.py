@@ -27,16 +27,23 @@ def _part(count: Count, transport: Collection[str]) -> str:
     return BLOCK if part and count.in_block_layer else part
 
 
-def totals(counts: list[Count], transport: Collection[str], units: int) -> dict[str, float]:
-    """Return instructions for each unit of work: the guest's, the target's, and parts of those."""
-    sums = dict.fromkeys(("target", *PARTS, "one CPU", "guest"), 0)
+def totals(
+    counts: list[Count], transport: Collection[str], units: int, second_stage: int | None
+) -> dict[str, float]:
+    """Return instructions for each unit of work: the guest's, the target's, and parts of those.
+
+    second_stage is the address of a serial work function that can have a CPU to itself.
+    """
+    sums = dict.fromkeys(("target", *PARTS, "serial", "one CPU", "guest"), 0)
+    stages = [0, 0]
     for count in counts:
         sums["guest"] += count.instructions
         if part := _part(count, transport):
             sums["target"] += count.instructions
             sums[part] += count.instructions
             if count.outermost in SERIAL_ROOTS:
-                sums["one CPU"] += count.instructions
+                stages[count.entry == second_stage] += count.instructions
+    sums |= {"serial": sum(stages), "one CPU": max(stages)}
     return {name: total / units for name, total in sums.items()}
 
 

@@ -39,11 +39,11 @@ struct window {
 	uint64_t timer_interrupt;
 };
 
-/* Modules are known by a page of their text, counted from KERNEL_TEXT. */
+/* The page of the innermost module code, and the address of the outermost, from KERNEL_TEXT. */
 union context {
 	struct {
 		uint64_t innermost : 20;
-		uint64_t outermost : 20;
+		uint64_t outermost : 31;
 		uint64_t in_block_layer : 1;
 	};
 	uint64_t key;
@@ -129,11 +129,11 @@ static void block_runs(unsigned int cpu, void *data)
 
 	running = block;
 	if (address >= MODULE_TEXT) {
-		uint64_t page = (address - KERNEL_TEXT) >> PAGE_SHIFT;
+		uint64_t offset = address - KERNEL_TEXT;
 
 		context = (union context){
-			.innermost = page,
-			.outermost = context.outermost ? context.outermost : page,
+			.innermost = offset >> PAGE_SHIFT,
+			.outermost = context.outermost ? context.outermost : offset,
 		};
 	} else if (!address || address == window->timer_interrupt) {
 		/* A tick is not the work of whatever it happens to interrupt. */

@@ -29,6 +29,8 @@ class Count:
     # Modules on the stack, or "" where there is none.
     innermost: str
     outermost: str
+    # The address at which the stack entered the outermost one.
+    entry: int
     in_block_layer: bool
     instructions: int
 
@@ -67,11 +69,10 @@ class Counter:
         return self._read(symbols.modules(guest)), output
 
     def _read(self, modules: symbols.Symbols) -> list[Count]:
-        def module(page: int) -> str:
-            return modules.name(KERNEL_TEXT + (page << PAGE_SHIFT))
-
-        lines = (map(int, line.split()) for line in self._counts.read_text().splitlines())
-        return [
-            Count(address, module(inner), module(outer), bool(in_block_layer), instructions)
-            for address, inner, outer, in_block_layer, instructions in lines
-        ]
+        counts = []
+        for line in self._counts.read_text().splitlines():
+            address, page, offset, in_block_layer, instructions = map(int, line.split())
+            entry = KERNEL_TEXT + offset
+            inner, outer = modules.name(KERNEL_TEXT + (page << PAGE_SHIFT)), modules.name(entry)
+            counts.append(Count(address, inner, outer, entry, bool(in_block_layer), instructions))
+        return counts

@@ -117,9 +117,12 @@ class Stand:
 
     def figures(self, counts: list[Count], units: int) -> Figures:
         transport = self.contender.transport
-        figures: Figures = {"count": units, **attribution.totals(counts, transport, units)}
+        ours = self.contender.name == "ours"
+        second_stage = symbols.in_our_module(self.guest, "isert_submit_work") if ours else None
+        totals = attribution.totals(counts, transport, units, second_stage)
+        figures: Figures = {"count": units, **totals}
         if self.contender.directory:
-            del figures["one CPU"]
+            del figures["serial"], figures["one CPU"]
         if self.profiling:
             functions = symbols.functions(self.guest)
             figures["profile"] = attribution.profile(counts, transport, units, functions)

@@ -5,7 +5,8 @@ import bisect
 from collections.abc import Iterable
 from pathlib import Path
 
-from tools.lab import Guest, cache
+from tools.lab import Guest, cache, host
+from tools.lab.modules import build_isert
 
 
 class Symbols:
@@ -47,3 +48,8 @@ def modules(guest: Guest) -> Symbols:
     """Return the names of the loaded modules, by the start of their code."""
     lines = (line.split() for line in guest.run("cat /proc/modules").splitlines())
     return Symbols((int(fields[5], 16), fields[0]) for fields in lines)
+
+
+def in_our_module(guest: Guest, function: str) -> int:
+    offset = _parse_kallsyms(host.run("nm", "--defined-only", build_isert(guest.kernel))).address(function)
+    return modules(guest).address("ib_isert") + offset

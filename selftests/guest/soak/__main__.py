@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The command line. The seed fixes the choices, but not the timing."""
+"""The command line. The seed fixes the order of the faults, but not their timing."""
 
 import argparse
 import random
@@ -54,8 +54,10 @@ def run_faults(scene, minutes):
         client.log_in()
 
     progress, recent = Progress(), []
+    # Apart from the other choices, which depend on how races turn out.
+    fault_dice = random.Random(scene.dice.getrandbits(64))
     while progress.seconds < minutes * 60:
-        (fault,) = scene.dice.choices(list(faults.WEIGHTS), list(faults.WEIGHTS.values()))
+        (fault,) = fault_dice.choices(list(faults.WEIGHTS), list(faults.WEIGHTS.values()))
         scene.counts["faults"] += 1
         scene.counts[f"faults: {fault.__name__.replace('_', ' ')}"] += 1
         recent.append(fault)
