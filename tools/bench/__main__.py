@@ -53,7 +53,7 @@ def _guest_for(row: Row) -> tuple[Setup, bool, str]:
 def _applies(row: Row, contender: Contender) -> bool:
     """Another target's script knows one way to set it up."""
     setup, _, alone = _guest_for(row)
-    return not contender.directory or not alone and setup == Setup(sessions=setup.sessions)
+    return not contender.directory or (not alone and setup == Setup(sessions=setup.sessions))
 
 
 def _measure(on: Stand, row: Row) -> Iterator[tuple[str, Figures]]:

@@ -37,7 +37,9 @@ class Count:
 
 def _plugin() -> Path:
     def build(entry: Path) -> None:
-        host.run("gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-o", entry / "counter", SOURCE)
+        host.run(
+            "gcc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-o", entry / "counter", SOURCE
+        )
 
     return cache.entry("counter", SOURCE.read_text(), build) / "counter"
 

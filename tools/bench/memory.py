@@ -42,7 +42,7 @@ def _owner(text: str, transport: Collection[str]) -> str:
 
 def _traced(trace: str, transport: Collection[str]) -> list[Allocation]:
     """Return the allocations that were not freed again."""
-    live = {}
+    live: dict[str, Allocation] = {}
     for event, details, stack in EVENT.findall(trace):
         fields = dict(re.findall(r"(\w+)=(\S+)", details))
         key = fields.get("pfn") or fields["ptr"]

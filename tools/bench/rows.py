@@ -134,9 +134,7 @@ SUITES: dict[str, list[Row]] = {
         *_small_and_large(Setup(backstore="ramdisk")),
     ],
     "siw": [*_small_and_large(Setup(fabric="siw"))],
-    "fragmented": [
-        dataclasses.replace(row, setup=Setup(fragmented=True)) for row in _MAIN[-4:]
-    ],
+    "fragmented": [dataclasses.replace(row, setup=Setup(fragmented=True)) for row in _MAIN[-4:]],
     "scale": [row for count in (1, 16, 250) for row in _both(4 * KIB, 4, Setup(sessions=count))],
     "control": [Sessions(25), Sessions(250), Discovery(100), Discovery(1000)],
     "memory": [IdleMemory()],

@@ -51,5 +51,7 @@ def modules(guest: Guest) -> Symbols:
 
 
 def in_our_module(guest: Guest, function: str) -> int:
-    offset = _parse_kallsyms(host.run("nm", "--defined-only", build_isert(guest.kernel))).address(function)
+    offset = _parse_kallsyms(host.run("nm", "--defined-only", build_isert(guest.kernel))).address(
+        function
+    )
     return modules(guest).address("ib_isert") + offset

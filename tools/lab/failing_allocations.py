@@ -21,7 +21,8 @@ _ALLOCATES = re.compile(
     r"|rdma_(accept|reject|listen|bind_addr|rw_ctx_init)|target_(submit|cmd_init_cdb))"
 )
 _FUNCTION_OR_CALL = re.compile(
-    r"^\w+ <(?P<function>\S+)>:|^\s+(?P<operand>\w+): R_X86_64_PLT32\s+(?P<callee>\w+)", re.MULTILINE
+    r"^\w+ <(?P<function>\S+)>:|^\s+(?P<operand>\w+): R_X86_64_PLT32\s+(?P<callee>\w+)",
+    re.MULTILINE,
 )
 
 

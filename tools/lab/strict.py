@@ -40,4 +40,6 @@ def fail(guest: Guest, verb: str, nth: int) -> None:
 
 def stop_failing(guest: Guest) -> bool:
     """Return whether the call that was to fail has come."""
-    return guest.run(f"cd {PARAMETERS}; read -r left <fail_nth; echo 0 >fail_nth; echo $left") == "0"
+    return (
+        guest.run(f"cd {PARAMETERS}; read -r left <fail_nth; echo 0 >fail_nth; echo $left") == "0"
+    )

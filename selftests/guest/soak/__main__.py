@@ -14,6 +14,7 @@ from . import faults
 from .scene import Scene
 
 PROGRESS_SECONDS = 30
+SLOW_SECONDS = 5
 FAULTS_BETWEEN_CHECKS = 20
 
 
@@ -62,7 +63,10 @@ def run_faults(scene, minutes):
         scene.counts[f"faults: {fault.__name__.replace('_', ' ')}"] += 1
         recent.append(fault)
         try:
+            began = progress.seconds
             strike(scene, fault)
+            if (seconds := progress.seconds - began) > SLOW_SECONDS:
+                print(f"{began:6.0f} s: {fault.__name__} took {seconds:.0f} s", flush=True)
             scene.check_log()
             if len(recent) == FAULTS_BETWEEN_CHECKS:
                 scene.check_open_iscsi(may_fail=any(f in faults.INJECTED for f in recent))
