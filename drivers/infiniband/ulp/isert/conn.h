@@ -161,6 +161,7 @@ struct isert_conn {
 	struct isert_task *tasks;
 	struct llist_head free_tasks;
 	u32 task_count;
+	atomic_t extra_tasks;
 	struct isert_fifo ready;	/* tasks for the submit work */
 	unsigned int second_cpu;
 	struct isert_receiver receiver;

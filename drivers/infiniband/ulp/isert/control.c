@@ -150,6 +150,11 @@ void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task, const s
 			     "unknown task-management function");
 		return;
 	}
+	if ((bhs->opcode & ISCSI_OP_IMMEDIATE) && !isert_task_reserve_extra(task)) {
+		isert_reject(conn, task, bhs, ISCSI_REASON_IMM_CMD_REJECT,
+			     "too many task-management functions at once");
+		return;
+	}
 
 	isert_task_sequence(task, bhs);
 	task->expected_len = 0;

@@ -43,6 +43,19 @@ struct isert_task *isert_task_get(struct isert_conn *conn)
 	return llist_entry(node, struct isert_task, free);
 }
 
+/*
+ * For a request outside the window that may wait for a backend. Fails rather than
+ * let those leave no task for a command or a ping.
+ */
+bool isert_task_reserve_extra(struct isert_task *task)
+{
+	struct isert_conn *conn = task->conn;
+
+	task->extra = atomic_add_unless(&conn->extra_tasks, 1,
+					conn->task_count - conn->params.window - 1);
+	return task->extra;
+}
+
 void isert_task_put(struct isert_task *task)
 {
 	struct isert_conn *conn = task->conn;
@@ -53,6 +66,10 @@ void isert_task_put(struct isert_task *task)
 	if (unlikely(task->text)) {
 		kfree(task->text);
 		task->text = NULL;
+	}
+	if (unlikely(task->extra)) {
+		atomic_dec(&conn->extra_tasks);
+		task->extra = false;
 	}
 
 	atomic_dec(&conn->stats.active);

@@ -11,6 +11,7 @@ struct isert_task {
 	struct isert_conn *conn;
 	itt_t itt;
 	bool sequenced;			/* it holds a slot of the window */
+	bool extra;			/* it counts in conn->extra_tasks */
 	bool has_stag;			/* the initiator's, in @rw */
 	bool owes_status;		/* the target core has yet to give us the outcome */
 	u8 result;			/* of a Reject or a logout */
@@ -85,6 +86,7 @@ static inline void isert_task_open_window(struct isert_conn *conn, struct isert_
 
 int isert_tasks_alloc(struct isert_conn *conn);
 struct isert_task *isert_task_get(struct isert_conn *conn);
+bool isert_task_reserve_extra(struct isert_task *task);
 void isert_task_put(struct isert_task *task);
 void isert_task_sent(struct isert_conn *conn, struct isert_send *send);
 
