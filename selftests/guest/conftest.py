@@ -119,6 +119,7 @@ def pair(request, shared_boot, options):
     pair = shared_boot.get(Pair, options)
     health.load_module(pair.target)
     yield pair
+    health.release_initiator(pair.initiator)
     shared_boot.check(request.node, [pair.initiator, pair.target])
 
 

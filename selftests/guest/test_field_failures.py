@@ -88,7 +88,9 @@ def test_4_a_full_send_queue_overflows_nothing(guest, target, backstores, initia
         fio.job.wait()
     fio.verified()
     if guest.options.module == "ours":
-        size, peak, waits = connection_values(guest, "send_queue_size", "send_queue_peak", "send_queue_waits")
+        size, peak, waits = connection_values(
+            guest, "send_queue_size", "send_queue_peak", "send_queue_waits"
+        )
         assert peak <= size <= 16
         assert waits > 0
 

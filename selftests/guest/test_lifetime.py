@@ -3,8 +3,8 @@
 
 import pytest
 
-from tools.lab import Fabric, Target
-from workloads import PATIENT, Traffic, round_trip, suspended, targetcli
+from tools.lab import Fabric, Target, health
+from workloads import PATIENT, QUICK_PINGS, Traffic, round_trip, suspended, targetcli
 
 
 def specific_target(fabric, backstores, address=""):
@@ -92,9 +92,13 @@ def test_bond_failover(guest, fabric_kind, backstores, initiator):
             ip link set $member master lab0
         done
     """)
-    target = specific_target(Fabric(guest, fabric_kind, netdev="lab0").up(), backstores)
-    traffic = Traffic(guest, initiator.login(target, PATIENT).disk)
+    fabric = Fabric(guest, fabric_kind, netdev="lab0").up()
+    target = specific_target(fabric, backstores)
+    session = initiator.login(target, PATIENT | QUICK_PINGS)
+    traffic = Traffic(guest, session.disk)
     guest.run("ip link set lab0 type bond active_slave lab2")
     traffic.flows()
     traffic.stop()
-    Traffic(guest, initiator.login(target).disk).stop()
+    session.logout()
+    round_trip(initiator.login(target))
+    health.release_initiator(guest)

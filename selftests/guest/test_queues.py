@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from workloads import Fio, deep_queue, forbid_merges, round_trip, suspended
+from workloads import QUICK_PINGS, Fio, deep_queue, forbid_merges, round_trip, suspended
 
 
 @pytest.fixture
@@ -28,8 +28,7 @@ def test_the_whole_depth_reaches_the_backend(guest, target, held, initiator, dep
 
 
 def test_pings_are_answered_while_the_window_is_full(guest, target, held, initiator):
-    pings = {"node.conn[0].timeo.noop_out_interval": 1, "node.conn[0].timeo.noop_out_timeout": 3}
-    session = initiator.login(target, deep_queue(target, 128) | pings)
+    session = initiator.login(target, deep_queue(target, 128) | QUICK_PINGS)
     forbid_merges(session)
     with suspended(guest, held) as wait_for_commands:
         fio = Fio(guest, {"filename": session.disk}, size="1M", bs="4k", iodepth=256)

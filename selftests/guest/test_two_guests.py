@@ -4,9 +4,7 @@
 from tools.lab import Backstores, Initiator, Target, health
 from tools.lab.configfs import writes
 from tools.lab.openiscsi import NAME
-from workloads import PATIENT, Fio, Traffic, round_trip
-
-QUICK_PINGS = {"node.conn[0].timeo.noop_out_interval": 1, "node.conn[0].timeo.noop_out_timeout": 3}
+from workloads import PATIENT, QUICK_PINGS, Fio, Traffic, round_trip
 
 
 def serve(pair, kind, make_backstore=Backstores.ramdisk):

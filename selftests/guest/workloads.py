@@ -16,6 +16,7 @@ SIZES = [512, 3584, 4096, 4608, 8192, 8704, 65536, 66048, 262144, MIB + 512]
 
 # Settings for an initiator that holds its I/O while it logs in again.
 PATIENT = {"node.session.timeo.replacement_timeout": 120, "node.conn[0].timeo.login_timeout": 5}
+QUICK_PINGS = {"node.conn[0].timeo.noop_out_interval": 1, "node.conn[0].timeo.noop_out_timeout": 3}
 
 
 def program(name):

@@ -18,10 +18,13 @@ _LEAKS = """
     printf 'resource show %s\\n' qp cm_id mr pd cq | rdma -batch - | grep -v -F '[ib_core]'
 """.strip()
 
-_REMOVE_FABRICS = """
+_REMOVE_DEVICES = """
     for device in /sys/class/infiniband/*; do
         [ ! -e $device ] || rdma link delete ${device##*/}
     done
+"""
+
+_REMOVE_LINKS = """
     for link in /sys/class/net/lab*; do
         [ ! -e $link ] || ip link delete ${link##*/}
     done
@@ -47,6 +50,14 @@ def load_module(guest: Guest) -> None:
         raise LabError(f"wanted ib_isert to be {guest.options.module}, but it is {loaded}")
 
 
+def release_initiator(guest: Guest) -> None:
+    """Delete the RDMA devices under ib_iser.
+
+    Until then it keeps a connection whose peer never answered its disconnect, for over a minute.
+    """
+    guest.run(_REMOVE_DEVICES)
+
+
 def _tear_down(guest: Guest) -> None:
     jobs = guest.kill_jobs()
     guest.run("lab-clear")
@@ -54,7 +65,7 @@ def _tear_down(guest: Guest) -> None:
         job.wait(check=False)
     if guest.attempt(f'await 5 "! {_LEAKS}" >/dev/null').status:
         raise LabError(f"leaked RDMA objects:\n{guest.attempt(_LEAKS).stdout}")
-    guest.run(_REMOVE_FABRICS)
+    guest.run(_REMOVE_DEVICES + _REMOVE_LINKS)
 
 
 def reset(guest: Guest) -> tuple[list[str], str]:

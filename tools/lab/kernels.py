@@ -44,7 +44,12 @@ def source(series: str, *members: str, archive: apt.Archive = apt.HOST_ARCHIVE) 
     return cache.entry(f"source-{series}", (packages, members), extract)
 
 
-def _debian(series: str, flavour: str, archive: apt.Archive = apt.HOST_ARCHIVE, toolchain: tuple[str, ...] = ()) -> Kernel:
+def _debian(
+    series: str,
+    flavour: str,
+    archive: apt.Archive = apt.HOST_ARCHIVE,
+    toolchain: tuple[str, ...] = (),
+) -> Kernel:
     packages = archive.resolve(f"linux-image-{flavour}", f"linux-headers-{flavour}")
 
     def unpack(entry: Path) -> None:
@@ -80,7 +85,9 @@ def _debug(series: str) -> Kernel:
     name = f"linux-source-{series}"
     packages = apt.HOST_ARCHIVE.resolve(name, follow=name)
     inputs = (packages, debug_kernel.settings(), debug_kernel.MAKE_VARIABLES)
-    tree = cache.entry("kernel-debug", inputs, lambda into: debug_kernel.build(source(series), into))
+    tree = cache.entry(
+        "kernel-debug", inputs, lambda into: debug_kernel.build(source(series), into)
+    )
     release = (tree / "headers/include/config/kernel.release").read_text().strip()
     # The pc machine computes its PCI interrupts in ACPI code, for 30 s a device on this kernel.
     return Kernel(release, tree / "bzImage", tree / "headers", (tree / "modules",), "q35")
