@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from . import host, modules
+from . import health, host, modules
 from .configfs import Value, writes
 from .guest import Guest
 
@@ -31,10 +31,6 @@ class CallSite:
     name: str
     return_address: int
 
-    @property
-    def uses_vmalloc(self) -> bool:
-        return bool(re.search(r":_*k?v[cmz]alloc", self.name))
-
 
 def call_sites(guest: Guest) -> list[CallSite]:
     """Find the calls that may allocate, in the module's machine code."""
@@ -48,6 +44,13 @@ def call_sites(guest: Guest) -> list[CallSite]:
             end_of_call = int(match["operand"], 16) + 4
             sites.append(CallSite(f"{function}:{match['callee']}", base + end_of_call))
     return sites
+
+
+def check_log(log: str) -> None:
+    """Refuse any kernel report but vmalloc's, which gives one for each allocation that fails."""
+    log = re.sub(r"(?s)vmalloc error.*?</TASK>", "", log)
+    if report := health.KERNEL_REPORT.search(log):
+        raise host.LabError(f"kernel report:\n{log[max(report.start() - 500, 0) :][:8000]}")
 
 
 @contextlib.contextmanager
@@ -77,3 +80,4 @@ def failing(guest: Guest, site: CallSite) -> Iterator[Callable[[], int]]:
         yield failures
     finally:
         set_both({"probability": 0})
+    check_log(guest.run("busybox dmesg -c"))

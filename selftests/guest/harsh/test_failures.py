@@ -2,7 +2,6 @@
 """A verb or an allocation of ours that fails costs at most its command or connection."""
 
 import contextlib
-import re
 
 import pytest
 
@@ -10,7 +9,7 @@ from initiator import pdu, scsi
 from initiator.agent import ClosedError
 from initiator.pdu import Op, Tmf
 from initiator.session import RefusedError
-from tools.lab import health, strict
+from tools.lab import strict
 from tools.lab.failing_allocations import call_sites, failing
 from wire.harness import Bystander, case, fresh
 from workloads import KIB
@@ -78,9 +77,6 @@ def test_each_allocation_fails_in_turn(guest, backstores, report):
         with case(site.name), failing(guest, site) as failures:
             use_a_connection(wire)
             failed += [site.name] * bool(failures())
-        # vmalloc reports each of its failures, with a stack trace.
-        log = re.sub(r"(?s)vmalloc error.*?</TASK>", "", guest.run("busybox dmesg -c"))
-        assert not health.KERNEL_REPORT.search(log), f"{site.name}:\n{log}"
     assert_unharmed(wire, bystander)
     assert len(failed) >= 15, failed
     unused = sorted({site.name for site in sites} - set(failed))

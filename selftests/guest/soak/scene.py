@@ -6,7 +6,7 @@ import functools
 
 from initiator.agent import Agent
 from tools.lab import Backstores, CommandError, Fabric, Initiator, Target, health
-from tools.lab.failing_allocations import call_sites
+from tools.lab.failing_allocations import call_sites, check_log
 from wire.harness import Gate, Wire
 from workloads import PATIENT, Traffic
 
@@ -39,8 +39,7 @@ class Scene:
 
     @functools.cached_property
     def allocation_sites(self):
-        # vmalloc reports its failures with a stack trace, which would end the run.
-        return [site for site in call_sites(self.guest) if not site.uses_vmalloc]
+        return call_sites(self.guest)
 
     def restart_agent(self, wire):
         for connection in wire.agent.connections.values():
@@ -75,6 +74,4 @@ class Scene:
         self._traffic.stop()
 
     def check_log(self):
-        console = self.guest.console()
-        report = health.KERNEL_REPORT.search(console)
-        assert not report, f"kernel report:\n{console[max(report.start() - 500, 0) :][:8000]}"
+        check_log(self.guest.console())
