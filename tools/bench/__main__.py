@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from tools.lab import LabError, host, kernels
+from tools.lab import LabError, host, kernels, modules, slots
 
 from . import control, memory, results, stand, workloads
 from .results import Figures, Results
@@ -72,11 +72,12 @@ def _measure(on: Stand, row: Row) -> Iterator[tuple[str, Figures]]:
 
 
 def _measure_all(
-    rows: list[Row], contender: Contender, arguments: argparse.Namespace
+    rows: list[Row], contender: Contender, turns: slots.Turns, arguments: argparse.Namespace
 ) -> Iterator[tuple[str, Figures]]:
     """Measure rows that share a guest. The rows after one that fails get a new guest."""
     while rows:
         setup, counted, _ = _guest_for(rows[0])
+        turns.renew()
         try:
             with stand.boot(arguments.kernel, contender, setup, counted) as on:
                 on.profiling = arguments.profile
@@ -91,15 +92,20 @@ def _measure_all(
 
 def _run(rows: list[Row], arguments: argparse.Namespace) -> Results:
     found: Results = {}
-    for _, group in itertools.groupby(rows, _guest_for):
-        sharing = list(group)
+    if Contender("ours") in arguments.targets:
+        modules.build_isert(kernels.get(arguments.kernel))
+    turns = slots.Turns()
+    guests = list(dict.fromkeys(map(_guest_for, rows)))
+    for number, guest in enumerate(guests, 1):
+        sharing = [row for row in rows if _guest_for(row) == guest]
         for contender in arguments.targets:
             own = [row for row in sharing if _applies(row, contender)]
-            for name, figures in _measure_all(own, contender, arguments):
+            for name, figures in _measure_all(own, contender, turns, arguments):
                 found.setdefault(name, {})[contender.name] = figures
-                place = f"{rows.index(sharing[0]) + 1}-{rows.index(sharing[-1]) + 1}/{len(rows)}"
+                (arguments.output / "results.json").write_text(json.dumps(found, indent=1))
+                place = f"[set-up {number} of {len(guests)}]"
                 cost = f": {figures['target']:,.0f}" if "target" in figures else ""
-                print(f"[rows {place}] {name}, {contender.name}{cost}", file=sys.stderr)
+                print(f"{place} {name}, {contender.name}{cost}", file=sys.stderr)
                 if "profile" in figures:
                     print(f"{name}, {contender.name}\n{results.profile(figures)}", flush=True)
     return found
@@ -136,7 +142,6 @@ def main() -> int:
 
     found = _run(rows, arguments)
     print(results.table(found))
-    (arguments.output / "results.json").write_text(json.dumps(found, indent=1))
     results.chart(found, arguments.output / "chart.svg")
     print(f"\nThe results are in {arguments.output}")
     return any("error" in contenders.get("ours", {}) for contenders in found.values())

@@ -136,6 +136,7 @@ class Stand:
 
 @contextlib.contextmanager
 def boot(kernel: str, contender: Contender, setup: Setup, counted: bool) -> Iterator[Stand]:
+    """The caller holds the slot."""
     with tempfile.TemporaryDirectory(prefix="bench-") as directory:
         counter = Counter(Path(directory))
         options = Options(
@@ -147,5 +148,5 @@ def boot(kernel: str, contender: Contender, setup: Setup, counted: bool) -> Iter
             qemu_arguments=counter.qemu_arguments if counted else (),
             extra_modules=contender.modules,
         )
-        with Guest(options) as guest:
+        with Guest(options, has_slot=True) as guest:
             yield Stand(guest, counter, contender, setup)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tools.lab import Guest, cache, host
-from tools.lab.modules import build_isert
 
 
 class Symbols:
@@ -51,7 +50,7 @@ def modules(guest: Guest) -> Symbols:
 
 
 def in_our_module(guest: Guest, function: str) -> int:
-    offset = _parse_kallsyms(host.run("nm", "--defined-only", build_isert(guest.kernel))).address(
+    offset = _parse_kallsyms(host.run("nm", "--defined-only", guest.isert)).address(
         function
     )
     return modules(guest).address("ib_isert") + offset

@@ -22,12 +22,12 @@ def _records(module: Path) -> Path:
 
 def collect(guest: Guest) -> None:
     """Save the guest's counters, which last through unloading the module."""
-    module = modules.build_isert(guest.kernel)
+    module = guest.isert
     counters = guest.share / "gcov"
     counters.mkdir()
     # The files give no size, so cp would leave them empty.
     guest.run(f"""
-        for file in /sys/kernel/debug/gcov{module.parent}/*.gcda; do
+        for file in /sys/kernel/debug/gcov{guest.isert_build}/*.gcda; do
             [ ! -e $file ] || cat $file >/share/gcov/${{file##*/}}
         done
     """)
@@ -36,7 +36,7 @@ def collect(guest: Guest) -> None:
         shutil.copy(module.with_name(f"{data.stem}.gcno"), counters)
         found = json.loads(host.run("gcov", "--json-format", "--stdout", data))
         for file in found["files"]:
-            if (path := Path(file["file"])).parent == module.parent:
+            if (path := Path(file["file"])).parent == guest.isert_build:
                 lines += [(path.name, line["line_number"], line["count"]) for line in file["lines"]]
     _records(module).mkdir(parents=True, exist_ok=True)
     (_records(module) / f"{uuid.uuid4()}.json").write_text(json.dumps(lines))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from . import health, host, modules
+from . import health, host
 from .configfs import Value, writes
 from .guest import Guest
 
@@ -35,8 +35,7 @@ class CallSite:
 def call_sites(guest: Guest) -> list[CallSite]:
     """Find the calls that may allocate, in the module's machine code."""
     base = int(guest.run("cat /sys/module/ib_isert/sections/.text"), 16)
-    module = modules.build_isert(guest.kernel)
-    code = host.run("objdump", "--disassemble", "--reloc", "--section=.text", module)
+    code = host.run("objdump", "--disassemble", "--reloc", "--section=.text", guest.isert)
     sites, function = [], ""
     for match in _FUNCTION_OR_CALL.finditer(code):
         function = match["function"] or function

@@ -52,7 +52,9 @@ class Guest:
     The directory share is /share in the guest, and the checkout is /checkout, read-only.
     """
 
-    def __init__(self, options: Options, links: Sequence[socket.socket] = ()) -> None:
+    def __init__(
+        self, options: Options, links: Sequence[socket.socket] = (), *, has_slot: bool = False
+    ) -> None:
         """Boot. Links become eth0, eth1 and so on; a Pair gives them, and takes the slots."""
         self.options = options
         self.kernel = kernels.get(options.kernel)
@@ -62,7 +64,7 @@ class Guest:
             self.share.mkdir()
             initramfs.make(self.kernel, self._updates(), self._dir / "initramfs")
             arguments = self._qemu_arguments()
-            if not links:
+            if not links and not has_slot:
                 for slot in slots.take(options.cpus if options.parallel else 1):
                     cleanup.enter_context(slot)
             self.started = time.monotonic()
@@ -75,9 +77,18 @@ class Guest:
     def _updates(self) -> list[Path]:
         if self.options.module not in ("ours", "stock"):
             raise host.LabError(f"unknown module {self.options.module!r}: choose ours or stock")
-        ours = [modules.build_isert(self.kernel)] if self.options.module == "ours" else []
+        ours = [self._build_isert()] if self.options.module == "ours" else []
         strict = [modules.build_strict(self.kernel)] if self.options.strict else []
         return [*ours, *strict, *self.options.extra_modules]
+
+    def _build_isert(self) -> Path:
+        """Keep a copy, with gcov's notes: the build may change while this guest runs."""
+        module = modules.build_isert(self.kernel)
+        self.isert_build = module.parent
+        self.isert = self._dir / module.name
+        for file in [module, *module.parent.glob("*.gcno")]:
+            shutil.copy(file, self._dir)
+        return self.isert
 
     def _qemu_arguments(self) -> list[str]:
         options = self.options

@@ -58,3 +58,20 @@ def take(count: int = 1) -> list[TextIO]:
                 host.say("waiting for other guests to finish")
                 announced = True
             time.sleep(0.2)
+
+
+class Turns:
+    """One slot for a series of short-lived guests, which would each wait in the queue again."""
+
+    SECONDS = 100
+
+    def __init__(self) -> None:
+        self._held: list[TextIO] = []
+        self._since = 0.0
+
+    def renew(self) -> None:
+        """Call before each guest. Others that wait go first if this turn is over."""
+        if self._held and time.monotonic() - self._since > self.SECONDS and waiting():
+            self._held.pop().close()
+        if not self._held:
+            self._held, self._since = take(), time.monotonic()

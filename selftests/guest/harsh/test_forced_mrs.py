@@ -9,11 +9,13 @@ from test_field_failures import (  # noqa: F401
     test_4_a_full_send_queue_overflows_nothing,
 )
 from test_queues import test_immediate_unsolicited_and_solicited_data  # noqa: F401
+from tools.lab import strict
 from wire.test_transfers import (  # noqa: F401
     test_commands_of_16_mib,
     test_solicited_data_starts_at_any_offset,
 )
 
+from .small_adapters import wire_on
 from .test_limits import test_small_adapter  # noqa: F401
 
 pytestmark = [
@@ -22,5 +24,9 @@ pytestmark = [
 ]
 
 
-def test_memory_regions_are_forced(guest):
-    assert guest.run("cat /sys/module/ib_core/parameters/force_mr") == "Y"
+def test_memory_regions_are_forced(guest, backstores):
+    """Otherwise rdma_rw registers nothing for data that goes to the initiator."""
+    session = wire_on(guest, backstores).login()
+    strict.configure(guest, fail_verb="map_mr_sg", fail_nth=1000)
+    session.finish(session.start(session.block_read(0, 4096)))
+    assert guest.run(f"cat {strict.PARAMETERS}/fail_nth") == "999"
