@@ -16,6 +16,7 @@ from .scene import Scene
 PROGRESS_SECONDS = 30
 SLOW_SECONDS = 5
 FAULTS_BETWEEN_CHECKS = 20
+FAULTS = {fault.__name__: fault for fault in faults.WEIGHTS}
 
 
 class Progress:
@@ -49,7 +50,7 @@ def strike(scene, fault):
         client.read_back()
 
 
-def run_faults(scene, minutes):
+def run_faults(scene, minutes, kinds):
     scene.start_open_iscsi()
     for client in scene.clients:
         client.log_in()
@@ -58,7 +59,7 @@ def run_faults(scene, minutes):
     # Apart from the other choices, which depend on how races turn out.
     fault_dice = random.Random(scene.dice.getrandbits(64))
     while progress.seconds < minutes * 60:
-        (fault,) = fault_dice.choices(list(faults.WEIGHTS), list(faults.WEIGHTS.values()))
+        (fault,) = fault_dice.choices(kinds, [faults.WEIGHTS[kind] for kind in kinds])
         scene.counts["faults"] += 1
         scene.counts[f"faults: {fault.__name__.replace('_', ' ')}"] += 1
         recent.append(fault)
@@ -104,7 +105,7 @@ def soak(guest, arguments):
     scene = Scene(guest, random.Random(arguments.seed))
     try:
         if arguments.minutes:
-            run_faults(scene, arguments.minutes)
+            run_faults(scene, arguments.minutes, [FAULTS[name] for name in arguments.faults])
         run_cycles(scene, arguments.cycles)
     except Exception:
         if guest.alive:
@@ -125,6 +126,7 @@ def main():
     parser.add_argument("--minutes", type=float, default=30, help="of I/O under faults")
     parser.add_argument("--cycles", type=int, default=2000, help="of login and logout, afterwards")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS, help="only these")
     parser.add_argument("--parallel", action="store_true", help="a host thread for each guest CPU")
     arguments = parser.parse_args()
 
