@@ -50,7 +50,5 @@ def modules(guest: Guest) -> Symbols:
 
 
 def in_our_module(guest: Guest, function: str) -> int:
-    offset = _parse_kallsyms(host.run("nm", "--defined-only", guest.isert)).address(
-        function
-    )
+    offset = _parse_kallsyms(host.run("nm", "--defined-only", guest.isert)).address(function)
     return modules(guest).address("ib_isert") + offset

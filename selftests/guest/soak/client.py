@@ -11,6 +11,8 @@ from wire.harness import NAME, fresh
 from workloads import KIB
 
 LUNS = 3
+# Within the window, which nothing here checks.
+IN_FLIGHT = 8
 EXTENTS = 6
 EXTENT_SIZE = 512 * KIB
 SIZES = [512, 4 * KIB, 4 * KIB, 8 * KIB, 8704, 24 * KIB, 72 * KIB, 136 * KIB]
@@ -122,8 +124,10 @@ class Client:
         for lun in {extent.lun for extent in extents}:
             session.clear_unit_attentions(lun)
         tasks = [self._prepare(extent, reads=True) for extent in extents if extent.data]
-        for task in tasks:
-            session.start(task.command)
-        for task in tasks:
-            session.finish(task.command)
-            self._accept(task)
+        while tasks:
+            batch, tasks = tasks[:IN_FLIGHT], tasks[IN_FLIGHT:]
+            for task in batch:
+                session.start(task.command)
+            for task in batch:
+                session.finish(task.command)
+                self._accept(task)
