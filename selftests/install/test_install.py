@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Installing as the guide says, in a clean Debian that has never seen the checkout.
+"""Installing as the guide says, in a clean Debian away from the checkout.
 
 Compiling takes minutes under emulation, so the installation runs in a chroot on the
 host. The result is then booted, and used and removed in the guest.
@@ -61,8 +61,8 @@ class Machine:
     def _as_root(self, script, *prefix):
         return host.run(*host.AS_ROOT, *prefix, "sh", "-ec", script, merge_stderr=True)
 
-    def receive(self, clone, path):
-        self._as_root(f"cd {clone}; cp -r --parents {path} {self.tree}{CLONE}")
+    def receive(self, clone):
+        self._as_root(f"cp -rT {clone} {self.tree}{CLONE}")
 
     def run(self, script):
         variables = f"PATH=/usr/sbin:/usr/bin KDIR=/lib/modules/{self.kernel.release}/build"
@@ -125,14 +125,21 @@ def use_and_remove(machine, removal):
 def test_packages(machine, clone):
     host.run("sh", "-ec", guide.example("deb-build"), cwd=clone)
     assert host.run("git", "status", "--short", cwd=clone) == ""
-    machine.receive(clone, ".build/deb/*.deb")
+    machine.receive(clone)
     machine.run(guide.example("deb-install"))
+    with pytest.raises(LabError, match="use apt to remove it"):
+        machine.run("make dkms-uninstall")
     use_and_remove(machine, guide.example("deb-remove"))
 
 
 def test_dkms_from_a_clone(machine, clone):
-    machine.receive(clone, ".")
+    machine.receive(clone)
+    elsewhere = "/usr/src/isert-ng-main"
+    with pytest.raises(LabError, match="move this clone"):
+        machine.run(f"cp -r . {elsewhere}; make -C {elsewhere} dkms-install")
     machine.run(guide.example("clone-install"))
+    # It was not taken for a copy of DKMS's.
+    machine.run(f"rm -r {elsewhere}")
     use_and_remove(machine, guide.example("clone-remove"))
 
 

@@ -23,7 +23,9 @@ dkms-install: dkms-source dkms-uninstall
 dkms-uninstall:
 	$(if $(wildcard /var/lib/dpkg/info/isert-ng-dkms.prerm), \
 		$(error the package isert-ng-dkms is installed: use apt to remove it))
-	for source in $(wildcard /usr/src/isert-ng-*); do \
+	$(if $(filter /usr/src/isert-ng-%,$(TOP)), \
+		$(error DKMS keeps its own copies in /usr/src/isert-ng-*: move this clone))
+	for source in $(patsubst %/dkms.conf,%,$(wildcard /usr/src/isert-ng-*/dkms.conf)); do \
 		module=isert-ng/$${source#*isert-ng-}; \
 		[ -z "$$(dkms status $$module)" ] || dkms remove $$module --all || exit; \
 		rm -r $$source; \
