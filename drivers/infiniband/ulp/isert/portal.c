@@ -24,6 +24,7 @@ struct isert_portal {
 	/* The listen work's own, but for set-up and removal. */
 	struct delayed_work listen_work;
 	struct rdma_cm_id *listener;
+	struct rdma_cm_id *ipv4_listener;
 	int error;			/* why there is no listener */
 	bool stale;			/* set by anyone: the listener must be replaced */
 	bool removed;
@@ -67,21 +68,49 @@ static const char *isert_listen_error_text(int error)
 	return error == -ENOMEM ? "out of memory" : "the RDMA device refused to listen";
 }
 
-static int isert_portal_listen(struct isert_portal *portal)
+static void isert_portal_stop_listening(struct isert_portal *portal)
+{
+	if (portal->listener)
+		rdma_destroy_id(portal->listener);
+	if (portal->ipv4_listener)
+		rdma_destroy_id(portal->ipv4_listener);
+	portal->listener = NULL;
+	portal->ipv4_listener = NULL;
+}
+
+static int isert_listen(struct isert_portal *portal, void *address, struct rdma_cm_id **listener)
 {
 	struct rdma_cm_id *id;
-	int err;
 
 	id = rdma_create_id(&init_net, isert_portal_event, portal, RDMA_PS_TCP, IB_QPT_RC);
-	err = PTR_ERR_OR_ZERO(id);
-	if (!err) {
-		err = rdma_bind_addr(id, (struct sockaddr *)&portal->address) ?:
-		      rdma_listen(id, ISCSIT_TCP_BACKLOG);
-		if (err)
-			rdma_destroy_id(id);
-		else
-			portal->listener = id;
-	}
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	*listener = id;
+	return rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:
+	       rdma_listen(id, ISCSIT_TCP_BACKLOG);
+}
+
+static bool isert_ipv6_takes_ipv4(void)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	return !READ_ONCE(init_net.ipv6.sysctl.bindv6only);
+#else
+	return false;
+#endif
+}
+
+static int isert_portal_listen(struct isert_portal *portal)
+{
+	const struct sockaddr_in6 *in6 = (void *)&portal->address;
+	struct sockaddr_in any4 = { .sin_family = AF_INET, .sin_port = in6->sin6_port };
+	int err = isert_listen(portal, &portal->address, &portal->listener);
+
+	/* [::] takes IPv4 too, as for TCP. On iWARP the CM cannot do that with one listener. */
+	if (!err && in6->sin6_family == AF_INET6 && ipv6_addr_any(&in6->sin6_addr) &&
+	    isert_ipv6_takes_ipv4())
+		err = isert_listen(portal, &any4, &portal->ipv4_listener);
+	if (err)
+		isert_portal_stop_listening(portal);
 
 	if (err && isert_listen_error_text(err) != isert_listen_error_text(portal->error))
 		pr_warn("%s: cannot listen: %s (%pe)\n", portal->backlog->origin.address,
@@ -90,13 +119,6 @@ static int isert_portal_listen(struct isert_portal *portal)
 		pr_info("%s: listening\n", portal->backlog->origin.address);
 	WRITE_ONCE(portal->error, err);
 	return err;
-}
-
-static void isert_portal_stop_listening(struct isert_portal *portal)
-{
-	if (portal->listener)
-		rdma_destroy_id(portal->listener);
-	portal->listener = NULL;
 }
 
 /* Polls while it waits: no event says when a RoCE port has learnt an address. */
