@@ -6,6 +6,8 @@ from tools.lab.configfs import writes
 from tools.lab.openiscsi import NAME
 from workloads import PATIENT, QUICK_PINGS, Fio, Traffic, round_trip
 
+DROPPED = "tc -s qdisc show dev eth0 | grep -oP 'dropped \\K[0-9]+'"
+
 
 def serve(pair, kind, make_backstore=Backstores.ramdisk):
     target = Target(pair.fabrics(kind)[0].up())
@@ -25,7 +27,8 @@ def test_loss_and_delay(pair, fabric_kind):
     pair.impair("delay 2ms loss 0.5%")
     traffic = Traffic(pair.initiator, session.disk)
     for guest in (pair.initiator, pair.target):
-        guest.wait_until("tc -s qdisc show dev eth0 | grep -q 'dropped [1-9]'", 60)
+        before = guest.run(DROPPED)
+        guest.wait_until(f"[ $({DROPPED}) -gt {before} ]", 60)
     traffic.stop()
     pair.impair("")
 

@@ -70,8 +70,9 @@ class Guest:
             self.started = time.monotonic()
             self._start_qemu(arguments, links, cleanup)
             self.run("busybox dmesg -c", timeout=BOOT_TIMEOUT)
-            if links:
-                self.run("modprobe virtio_net")
+            # Changing netem later is harmless, but attaching it fails rxe's sends for good.
+            for number in range(len(links)):
+                self.run(f"modprobe virtio_net; tc qdisc add dev eth{number} root netem")
             self._cleanup = cleanup.pop_all()
 
     def _updates(self) -> list[Path]:

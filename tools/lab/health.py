@@ -30,7 +30,7 @@ _REMOVE_LINKS = """
     done
     for link in /sys/class/net/eth*; do
         [ ! -e $link ] || ip address flush dev ${link##*/} scope global
-        [ ! -e $link ] || tc qdisc replace dev ${link##*/} root pfifo
+        [ ! -e $link ] || tc qdisc change dev ${link##*/} root netem loss 0%
     done
 """
 

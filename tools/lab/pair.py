@@ -40,7 +40,7 @@ class Pair:
     def impair(self, netem: str, link: int = 0) -> None:
         """Apply netem options, such as "loss 100%", in both directions. "" heals the link."""
         for guest in (self.target, self.initiator):
-            guest.run(f"tc qdisc replace dev eth{link} root netem {netem or 'loss 0%'}")
+            guest.run(f"tc qdisc change dev eth{link} root netem {netem or 'loss 0%'}")
 
     def restart_target(self) -> None:
         self.target.close()
