@@ -31,13 +31,15 @@ module_param_named(max_mr_pages, limits.max_fast_reg_page_list_len, uint, 0644);
 module_param_named(max_read_depth, limits.max_qp_init_rd_atom, int, 0644);
 module_param(max_segment, uint, 0644);
 
-struct ib_device_ops strict_rxe;
+/* An rxe device as it would be without us: its own operations, and no DMA device. */
+static struct ib_device plain;
+const struct ib_device_ops *strict_rxe = &plain.ops;
 static struct device *dma_device;
 
 static int strict_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			       struct ib_udata *udata)
 {
-	int err = strict_rxe.query_device(device, attr, udata);
+	int err = strict_rxe->query_device(device, attr, udata);
 
 	attr->max_qp_wr = limits.max_qp_wr;
 	attr->max_cqe = limits.max_cqe;
@@ -54,7 +56,7 @@ static int strict_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	if (strict_is_targets(&pd->res) && strict_should_fail("alloc_pd"))
 		return -ENOMEM;
-	return strict_rxe.alloc_pd(pd, udata);
+	return strict_rxe->alloc_pd(pd, udata);
 }
 
 static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
@@ -65,7 +67,7 @@ static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32
 	    (strict_violation(pages > most, "an MR of %u pages, above %u", pages, most) ||
 	     strict_should_fail("alloc_mr")))
 		return ERR_PTR(-ENOMEM);
-	return strict_rxe.alloc_mr(pd, type, pages);
+	return strict_rxe->alloc_mr(pd, type, pages);
 }
 
 static void strict_shift_addresses(struct scatterlist *list, int count, u64 by)
@@ -86,7 +88,7 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int coun
 	if (strict_is_targets(&mr->pd->res) && strict_should_fail("map_mr_sg"))
 		return -ENOMEM;
 	strict_shift_addresses(list, count, PAGE_OFFSET);
-	mapped = strict_rxe.map_mr_sg(mr, list, count, offset);
+	mapped = strict_rxe->map_mr_sg(mr, list, count, offset);
 	strict_shift_addresses(list, count, -PAGE_OFFSET);
 	return mapped;
 }
@@ -94,17 +96,17 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int coun
 /* ib_register_device(device, name, dma_device) has its arguments in di, si and dx. */
 static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
 {
-	struct ib_device_ops *ops = &((struct ib_device *)regs->di)->ops;
+	struct ib_device *device = (struct ib_device *)regs->di;
 
-	if (ops->driver_id != RDMA_DRIVER_RXE)
+	if (device->ops.driver_id != RDMA_DRIVER_RXE)
 		return 0;
 
-	strict_rxe = *ops;
-	ops->query_device = strict_query_device;
-	ops->alloc_pd = strict_alloc_pd;
-	ops->alloc_mr = strict_alloc_mr;
-	ops->map_mr_sg = strict_map_mr_sg;
-	strict_wrap_queues(ops);
+	plain.ops = device->ops;
+	device->ops.query_device = strict_query_device;
+	device->ops.alloc_pd = strict_alloc_pd;
+	device->ops.alloc_mr = strict_alloc_mr;
+	device->ops.map_mr_sg = strict_map_mr_sg;
+	strict_wrap_queues(device);
 
 	dma_set_max_seg_size(dma_device, max_segment);
 	regs->dx = (unsigned long)dma_device;
@@ -112,14 +114,12 @@ static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
 }
 
 /*
- * A process never syncs its memory, so that must not bounce. It is mapped for a
- * stand-in that has no DMA device: the first argument of ib_umem_get().
+ * A process never syncs its memory, so that must not bounce. It is mapped for
+ * the plain device instead, which is the first argument of ib_umem_get().
  */
 static int strict_pinning(struct kprobe *probe, struct pt_regs *regs)
 {
-	static struct ib_device stand_in;
-
-	regs->di = (unsigned long)&stand_in;
+	regs->di = (unsigned long)&plain;
 	return 0;
 }
 

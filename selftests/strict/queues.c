@@ -76,12 +76,12 @@ static DEFINE_SPINLOCK(strict_lock);
 /* Our part of an object follows the driver's. These return NULL for others' objects. */
 static struct strict_cq *to_strict_cq(struct ib_cq *cq)
 {
-	return strict_is_targets(&cq->res) ? (void *)cq + strict_rxe.size_ib_cq : NULL;
+	return strict_is_targets(&cq->res) ? (void *)cq + strict_rxe->size_ib_cq : NULL;
 }
 
 static struct strict_qp *to_strict_qp(struct ib_qp *qp)
 {
-	return strict_is_targets(&qp->pd->res) ? (void *)qp + strict_rxe.size_ib_qp : NULL;
+	return strict_is_targets(&qp->pd->res) ? (void *)qp + strict_rxe->size_ib_qp : NULL;
 }
 
 static struct strict_slot *strict_slot(struct strict_queue *queue, u32 age)
@@ -103,7 +103,7 @@ static void strict_take_completions(struct strict_cq *cq)
 {
 	struct ib_wc wc;
 
-	while (strict_rxe.poll_cq(cq->cq, 1, &wc) > 0) {
+	while (strict_rxe->poll_cq(cq->cq, 1, &wc) > 0) {
 		struct strict_slot *slot = (void *)(uintptr_t)wc.wr_id;
 
 		slot->wc = wc;
@@ -141,7 +141,7 @@ static int strict_poll_cq(struct ib_cq *ib_cq, int most, struct ib_wc *wc)
 	int count;
 
 	if (!cq)
-		return strict_rxe.poll_cq(ib_cq, most, wc);
+		return strict_rxe->poll_cq(ib_cq, most, wc);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	strict_take_completions(cq);
@@ -188,7 +188,7 @@ static int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *a
 		hrtimer_init(&cq->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 		cq->timer.function = strict_send_is_due;
 	}
-	return strict_rxe.create_cq(ib_cq, attr, bundle);
+	return strict_rxe->create_cq(ib_cq, attr, bundle);
 }
 
 static int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
@@ -197,7 +197,7 @@ static int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
 
 	if (cq)
 		hrtimer_cancel(&cq->timer);
-	return strict_rxe.destroy_cq(ib_cq, udata);
+	return strict_rxe->destroy_cq(ib_cq, udata);
 }
 
 static bool strict_exceeds_limits(const struct ib_qp_cap *cap, const struct ib_device_attr *limits)
@@ -217,7 +217,7 @@ static int strict_create_qp(struct ib_qp *ib_qp, struct ib_qp_init_attr *attr,
 	int err;
 
 	if (!qp)
-		return strict_rxe.create_qp(ib_qp, attr, udata);
+		return strict_rxe->create_qp(ib_qp, attr, udata);
 
 	send_cq = to_strict_cq(attr->send_cq);
 	recv_cq = to_strict_cq(attr->recv_cq);
@@ -250,7 +250,7 @@ static int strict_create_qp(struct ib_qp *ib_qp, struct ib_qp_init_attr *attr,
 		.completions = &recv_cq->receives,
 	};
 
-	err = strict_rxe.create_qp(ib_qp, attr, udata);
+	err = strict_rxe->create_qp(ib_qp, attr, udata);
 	attr->cap = cap;
 	if (err)
 		kvfree(slots);
@@ -263,7 +263,7 @@ static int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int ma
 	struct strict_qp *qp = to_strict_qp(ib_qp);
 
 	if (!qp)
-		return strict_rxe.modify_qp(ib_qp, attr, mask, udata);
+		return strict_rxe->modify_qp(ib_qp, attr, mask, udata);
 
 	/* Nothing fails on request from here on, as ib_drain_qp() would warn. */
 	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_ERR)
@@ -273,7 +273,7 @@ static int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int ma
 				  "a read depth of %u, above the limit", attr->max_rd_atomic) ||
 		 strict_should_fail("modify_qp"))
 		return -EINVAL;
-	return strict_rxe.modify_qp(ib_qp, attr, mask, udata);
+	return strict_rxe->modify_qp(ib_qp, attr, mask, udata);
 }
 
 static void strict_discard(struct strict_queue *queue)
@@ -287,7 +287,7 @@ static void strict_discard(struct strict_queue *queue)
 static int strict_destroy_qp(struct ib_qp *ib_qp, struct ib_udata *udata)
 {
 	struct strict_qp *qp = to_strict_qp(ib_qp);
-	int err = strict_rxe.destroy_qp(ib_qp, udata);
+	int err = strict_rxe->destroy_qp(ib_qp, udata);
 
 	if (qp && !err) {
 		strict_discard(&qp->sq);
@@ -376,7 +376,7 @@ static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *origina
 	if (!strict_translate(ib_qp, sges, original->sg_list, wr->num_sge))
 		return -EINVAL;
 	if (!qp)
-		return strict_rxe.post_send(ib_qp, wr, &bad);
+		return strict_rxe->post_send(ib_qp, wr, &bad);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	slot = strict_prepare(ib_qp, &qp->sq, wr->wr_id, sges, wr->num_sge);
@@ -390,7 +390,7 @@ static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *origina
 	if (slot->is_source)
 		slot->checksum = csum_partial(slot->data, slot->length, 0);
 	wr->wr_id = (uintptr_t)slot;
-	return strict_commit(&qp->sq, strict_rxe.post_send(ib_qp, wr, &bad));
+	return strict_commit(&qp->sq, strict_rxe->post_send(ib_qp, wr, &bad));
 }
 
 static bool strict_is_posted(struct strict_queue *queue, void *data)
@@ -414,7 +414,7 @@ static int strict_receive_one(struct ib_qp *ib_qp, const struct ib_recv_wr *orig
 	if (!strict_translate(ib_qp, sges, original->sg_list, wr.num_sge))
 		return -EINVAL;
 	if (!qp)
-		return strict_rxe.post_recv(ib_qp, &wr, &bad);
+		return strict_rxe->post_recv(ib_qp, &wr, &bad);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	slot = strict_prepare(ib_qp, &qp->rq, wr.wr_id, sges, wr.num_sge);
@@ -424,7 +424,7 @@ static int strict_receive_one(struct ib_qp *ib_qp, const struct ib_recv_wr *orig
 		return -ENOMEM;
 
 	wr.wr_id = (uintptr_t)slot;
-	return strict_commit(&qp->rq, strict_rxe.post_recv(ib_qp, &wr, &bad));
+	return strict_commit(&qp->rq, strict_rxe->post_recv(ib_qp, &wr, &bad));
 }
 
 static int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
@@ -434,7 +434,7 @@ static int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 
 	/* A process has a queue of its own, and only rings the bell. */
 	if (qp->uobject)
-		return strict_rxe.post_send(qp, wr, bad);
+		return strict_rxe->post_send(qp, wr, bad);
 	for (; wr && !err; wr = wr->next) {
 		*bad = wr;
 		err = strict_send_one(qp, wr);
@@ -454,17 +454,17 @@ static int strict_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 	return err;
 }
 
-void strict_wrap_queues(struct ib_device_ops *ops)
+void strict_wrap_queues(struct ib_device *device)
 {
-	ops->size_ib_cq += sizeof(struct strict_cq);
-	ops->create_cq = strict_create_cq;
-	ops->destroy_cq = strict_destroy_cq;
-	ops->poll_cq = strict_poll_cq;
+	device->ops.size_ib_cq += sizeof(struct strict_cq);
+	device->ops.create_cq = strict_create_cq;
+	device->ops.destroy_cq = strict_destroy_cq;
+	device->ops.poll_cq = strict_poll_cq;
 
-	ops->size_ib_qp += sizeof(struct strict_qp);
-	ops->create_qp = strict_create_qp;
-	ops->modify_qp = strict_modify_qp;
-	ops->destroy_qp = strict_destroy_qp;
-	ops->post_send = strict_post_send;
-	ops->post_recv = strict_post_recv;
+	device->ops.size_ib_qp += sizeof(struct strict_qp);
+	device->ops.create_qp = strict_create_qp;
+	device->ops.modify_qp = strict_modify_qp;
+	device->ops.destroy_qp = strict_destroy_qp;
+	device->ops.post_send = strict_post_send;
+	device->ops.post_recv = strict_post_recv;
 }

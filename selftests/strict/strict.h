@@ -12,7 +12,7 @@
 	WARN(condition, "strict adapter: " format "\n", ##__VA_ARGS__)
 
 /* The driver's own operations. */
-extern struct ib_device_ops strict_rxe;
+extern const struct ib_device_ops *strict_rxe;
 
 static inline bool strict_is_targets(const struct rdma_restrack_entry *object)
 {
@@ -23,6 +23,6 @@ bool strict_mutation_is(const char *name);
 bool strict_should_fail(const char *verb);
 int strict_bouncing(struct kprobe *probe, struct pt_regs *regs);
 
-void strict_wrap_queues(struct ib_device_ops *ops);
+void strict_wrap_queues(struct ib_device *device);
 
 #endif

@@ -13,7 +13,6 @@
  */
 #include <err.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,7 +105,7 @@ static void write_counts(void)
 		err(1, "%s", counts_path);
 	for (struct block *block = blocks; block; block = block->next) {
 		while ((tally = block->tallies)) {
-			fprintf(file, "%" PRIu64 " %d %d %d %" PRIu64 "\n", block->address,
+			fprintf(file, "%lu %d %d %d %lu\n", block->address,
 				tally->context.innermost, tally->context.outermost,
 				tally->context.in_block_layer, tally->runs * block->instructions);
 			block->tallies = tally->next;
