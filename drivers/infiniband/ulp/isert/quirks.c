@@ -23,14 +23,16 @@ static const struct target_core_fabric_ops isert_stand_in_ops = {
  */
 void isert_quirk_leave_ordering(struct se_cmd *se_cmd)
 {
-	struct se_cmd stand_in = {};
+	/* Not on the stack: it holds a work item. */
+	struct se_cmd *stand_in = kzalloc(sizeof(*stand_in), GFP_NOIO | __GFP_NOFAIL);
 
-	__target_init_cmd(&stand_in, &isert_stand_in_ops, se_cmd->se_sess, 0, DMA_NONE,
+	__target_init_cmd(stand_in, &isert_stand_in_ops, se_cmd->se_sess, 0, DMA_NONE,
 			  se_cmd->sam_task_attr, se_cmd->sense_buffer, se_cmd->orig_fe_lun, NULL);
-	stand_in.se_dev = se_cmd->se_dev;
-	stand_in.se_cmd_flags = se_cmd->se_cmd_flags;
+	stand_in->se_dev = se_cmd->se_dev;
+	stand_in->se_cmd_flags = se_cmd->se_cmd_flags;
 	se_cmd->se_cmd_flags &= ~SCF_TASK_ATTR_SET;
-	transport_generic_request_failure(&stand_in, TCM_LUN_BUSY);
+	transport_generic_request_failure(stand_in, TCM_LUN_BUSY);
+	kfree(stand_in);
 }
 
 static sense_reason_t isert_execute_with_callback(struct se_cmd *se_cmd)
