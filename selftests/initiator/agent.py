@@ -20,6 +20,9 @@ _WORD = struct.Struct("<Q")
 _PATTERN_STEP = 0x9E3779B97F4A7C15
 _SEED_STEP = 0xD1342543DE82EF95
 
+# The kernel would reuse ports at random, and the target's log tells connections apart by them.
+_ports = itertools.cycle(range(10000, 30000))
+
 
 class ClosedError(Exception):
     """The connection ended while the script was waiting for something else."""
@@ -172,7 +175,8 @@ class Agent:
         number = next(n for n in itertools.count() if n not in self.connections)
         connection = self.connections[number] = Connection(self, number)
         depths = profile.queue_size, profile.read_depth, profile.initiator_depth
-        connection.tell("connect", *address, *depths, profile.rnr_retry, profile.private_data)
+        ends = *address, next(_ports)
+        connection.tell("connect", *ends, *depths, profile.rnr_retry, profile.private_data)
         return connection
 
     def wait(self, condition: Callable[[], object], what: str, timeout: float = PATIENCE) -> None:

@@ -72,7 +72,6 @@ class TmfResult(IntEnum):
     NO_LUN = 2
     NO_REASSIGNMENT = 4
     NOT_SUPPORTED = 5
-    NOT_AUTHORIZED = 6
     REJECTED = 255
 
 

@@ -297,13 +297,15 @@ static void handle_cm_event(void)
 	rdma_ack_cm_event(event);
 }
 
-/* connect ID HOST PORT QUEUE_SIZE RESPONDER_RESOURCES INITIATOR_DEPTH RNR_RETRY PRIVATE_DATA */
+/* connect ID HOST PORT OWN_PORT QUEUE_SIZE READ_DEPTH INITIATOR_DEPTH RNR_RETRY PRIVATE_DATA */
 static void do_connect(struct conn *conn)
 {
-	struct addrinfo *peer, hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
+	struct addrinfo *peer, *own, hints = { .ai_flags = AI_NUMERICHOST | AI_PASSIVE };
 	const char *host = word(), *port = word();
 
 	require(!getaddrinfo(host, port, &hints, &peer), "getaddrinfo");
+	hints.ai_family = peer->ai_family;
+	require(!getaddrinfo(NULL, word(), &hints, &own), "getaddrinfo");
 	*conn = (struct conn){ .number = conn - conns, .queue_size = number() };
 	conn->param.responder_resources = number();
 	conn->param.initiator_depth = number();
@@ -312,9 +314,10 @@ static void do_connect(struct conn *conn)
 	conn->param.private_data = conn->private_data;
 	conn->param.retry_count = 7;
 	require(!rdma_create_id(cm_channel, &conn->id, conn, RDMA_PS_TCP), "rdma_create_id");
-	if (rdma_resolve_addr(conn->id, NULL, peer->ai_addr, RESOLVE_MS))
+	if (rdma_resolve_addr(conn->id, own->ai_addr, peer->ai_addr, RESOLVE_MS))
 		report_closed(conn, strerror(errno));
 	freeaddrinfo(peer);
+	freeaddrinfo(own);
 }
 
 /* receive ID COUNT SIZE REPOST */

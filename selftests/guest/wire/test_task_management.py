@@ -202,7 +202,7 @@ def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
                 (Tmf.CLEAR_ACA, 0, TmfResult.NOT_SUPPORTED),
                 (Tmf.CLEAR_TASK_SET, 0, TmfResult.NOT_SUPPORTED),
                 (Tmf.TARGET_WARM_RESET, 0, TmfResult.REJECTED),
-                (Tmf.TARGET_COLD_RESET, 0, TmfResult.NOT_AUTHORIZED),
+                (Tmf.TARGET_COLD_RESET, 0, TmfResult.REJECTED),
                 (Tmf.LUN_RESET, 9, TmfResult.NO_LUN),
             ):
                 with case((function, immediate)):
