@@ -78,6 +78,7 @@ class TmfResult(IntEnum):
 class RejectReason(IntEnum):
     PROTOCOL_ERROR = 4
     NOT_SUPPORTED = 5
+    TOO_MANY_IMMEDIATE = 6
 
 
 class ProtocolError(AssertionError):

@@ -239,6 +239,19 @@ static void handle_cq_event(struct conn *conn)
 	reap(conn);
 }
 
+/*
+ * siw's library takes a queue that starts at page 144 of the device's mappings
+ * for an error. A first, unused queue of 256 pages keeps all others past that.
+ */
+static void skip_first_mappings(struct ibv_context *device)
+{
+	static struct ibv_context *done;
+
+	if (device != done && device->device->transport_type == IBV_TRANSPORT_IWARP)
+		require(ibv_create_cq(device, 32768, NULL, NULL, 0), "ibv_create_cq");
+	done = device;
+}
+
 static void create_queues(struct conn *conn)
 {
 	struct ibv_context *device = conn->id->verbs;
@@ -251,6 +264,7 @@ static void create_queues(struct conn *conn)
 		.cap.max_recv_sge = 1,
 	};
 
+	skip_first_mappings(device);
 	conn->pd = ibv_alloc_pd(device);
 	require(conn->pd, "ibv_alloc_pd");
 	conn->channel = ibv_create_comp_channel(device);

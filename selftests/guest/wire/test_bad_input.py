@@ -350,15 +350,21 @@ def test_peer_that_ignores_the_window(wire, gate, bystander):
     assert wire.login().reads_back(DEPTH, bytes((200 - DEPTH) * 512))
 
 
-def test_peer_that_overruns_its_tags(judge, gate):
-    def resets_behind_a_held_command(session):
-        with gate.shut():
-            states.read_at_backend(session)
-            for _ in range(200):
-                session.send(pdu.tmf(Tmf.LUN_RESET))
-            session.survives()
-
-    judge(closed, resets_behind_a_held_command)
+def test_more_task_management_than_there_are_tags(wire, gate, bystander):
+    wire.add_acl(depth=DEPTH)
+    session = wire.login()
+    resets = [pdu.tmf(Tmf.LUN_RESET) for _ in range(100)]
+    with gate.shut(), bystander.working():
+        states.read_at_backend(session)
+        for reset in resets:
+            session.send(reset)
+            session.ping()
+    assert {(reply.opcode, reply.code) for reply in map(session.reply, resets)} == {
+        (Op.TMF_RESPONSE, pdu.TmfResult.COMPLETE),
+        (Op.REJECT, RejectReason.TOO_MANY_IMMEDIATE),
+    }
+    assert wire.complaints(session)
+    wire.assert_whole(session, gate, DEPTH)
 
 
 def test_peer_that_stops_receiving(wire, disk, bystander):

@@ -143,6 +143,7 @@ def test_failures_carry_their_sense(wire, disk):
 
 def test_read_carries_both_data_and_sense(guest, wire, target, backstores):
     record = 5000
+    guest.run("modprobe target_core_user")
     tape = backstores.create("user", "dev_config=tape/,dev_size=1048576,nl_reply_supported=-1")
     size = "$(cat /sys/class/uio/uio0/maps/map0/size)"
     handler = guest.spawn(f"exec {program('tape-handler')} /dev/uio0 {size} {record}")
