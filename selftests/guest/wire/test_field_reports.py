@@ -58,6 +58,18 @@ def test_shutdown_after_writes_with_immediate_data_failed_early(wire, target, di
     wire.wait_for_connections(0)
 
 
+def test_write_that_fails_early_is_answered_after_its_data(wire, target, disk):
+    """Else the response invalidates the key that Linux's initiator is still sending from."""
+    target.set_params(InitialR2T="No")
+    session = wire.login()
+    write = session.send(session.block_write(PAST_THE_END, fresh(128 * KIB)))
+    for data_out in session.data_outs(write):
+        session.ping()
+        assert not session.answered(write)
+        session.send(data_out)
+    assert session.reply(write).sense == scsi.LBA_OUT_OF_RANGE
+
+
 def test_iser_is_switched_off_during_logins(guest, wire, target, disk):
     wire.require_chap()
     switch = f"{target.tpg}/np/0.0.0.0:{target.port}/iser"

@@ -122,9 +122,7 @@ static void isert_command_start(struct isert_conn *conn, struct isert_task *task
 		reason = transport_generic_new_cmd(se_cmd);
 
 	if (unlikely(reason)) {
-		task->lent = NULL;
-		isert_write_abandon(conn, rx);
-		transport_generic_request_failure(se_cmd, reason);
+		isert_write_refuse(conn, task, rx, reason);
 	} else if (write) {
 		isert_write_start(conn, task, rx);
 	} else {
@@ -186,10 +184,8 @@ void isert_command_receive(struct isert_conn *conn, struct isert_task *task, str
 	reason = target_cmd_init_cdb(se_cmd, cdb, GFP_KERNEL) ?:
 		 transport_lookup_cmd_lun(se_cmd) ?:
 		 target_cmd_parse_cdb(se_cmd);
-	if (unlikely(reason)) {
-		isert_write_abandon(conn, rx);
-		isert_fabric_refuse(task, reason);
-		return;
-	}
-	isert_command_start(conn, task, rx);
+	if (unlikely(reason))
+		isert_write_refuse(conn, task, rx, reason);
+	else
+		isert_command_start(conn, task, rx);
 }

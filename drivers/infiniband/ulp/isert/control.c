@@ -9,6 +9,7 @@
 #include "fabric.h"
 #include "response.h"
 #include "submit.h"
+#include "write.h"
 
 static void isert_send_last(struct isert_conn *conn, struct isert_send *send,
 			    const struct isert_send_ops *ops)
@@ -156,6 +157,7 @@ void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task, const s
 		return;
 	}
 
+	isert_write_flush_refusals(conn);
 	isert_task_sequence(task, bhs);
 	task->expected_len = 0;
 	isert_fabric_init(task, &bhs->lun, DMA_NONE, TCM_SIMPLE_TAG);

@@ -215,11 +215,18 @@ void isert_fabric_init(struct isert_task *task, struct scsi_lun *lun, enum dma_d
 	target_get_sess_cmd(se_cmd, true);
 }
 
-/* Ends a command that the core could not parse, and which may have no device. */
+/* Ends a command that has not been executed: with @reason, or as aborted if it has been. */
 void isert_fabric_refuse(struct isert_task *task, sense_reason_t reason)
 {
-	transport_send_check_condition_and_sense(&task->se_cmd, reason, 0);
-	transport_generic_free_cmd(&task->se_cmd, false);
+	struct se_cmd *se_cmd = &task->se_cmd;
+
+	if (se_cmd->se_cmd_flags & SCF_SUPPORTED_SAM_OPCODE) {
+		transport_generic_request_failure(se_cmd, reason);
+		return;
+	}
+	/* The core could not parse it, and it may have no device. */
+	transport_send_check_condition_and_sense(se_cmd, reason, 0);
+	transport_generic_free_cmd(se_cmd, false);
 }
 
 /* Answers a function that does not reach the core. */

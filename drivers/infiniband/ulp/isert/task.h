@@ -15,6 +15,7 @@ struct isert_task {
 	bool has_stag;			/* the initiator's, in @rw */
 	bool owes_status;		/* the target core has yet to give us the outcome */
 	u8 result;			/* of a Reject or a logout */
+	sense_reason_t refusal;		/* of a write, held back until its Data-Out has come */
 	u32 expected_len;
 	u32 text_len;
 	char *text;			/* from kmalloc(): ping data, a query, or its answer */

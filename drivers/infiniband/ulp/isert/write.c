@@ -8,13 +8,25 @@
  */
 #include <trace/events/isert.h>
 
+#include "fabric.h"
 #include "submit.h"
 #include "write.h"
 
-/* If the command has been aborted, the core ends it as that instead. */
 static void isert_write_cancel(struct isert_task *task)
 {
-	transport_generic_request_failure(&task->se_cmd, TCM_CHECK_CONDITION_ABORT_CMD);
+	sense_reason_t reason = task->refusal ?: TCM_CHECK_CONDITION_ABORT_CMD;
+
+	task->refusal = TCM_NO_SENSE;
+	isert_fabric_refuse(task, reason);
+}
+
+/* For a write that awaits Data-Out. Linux's initiator may still be sending it from the STag. */
+static void isert_write_cut_short(struct isert_conn *conn, struct isert_task *task)
+{
+	list_del(&task->awaiting);
+	conn->receiver.stray_bursts++;
+	task->has_stag = false;
+	isert_write_cancel(task);
 }
 
 static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send)
@@ -37,12 +49,12 @@ static void isert_write_fetch_rest(struct isert_conn *conn, struct isert_task *t
 	struct isert_rw *rw = &task->rw;
 
 	rw->left = task->expected_len - task->burst.received;
-	if (!rw->left) {
-		isert_submit_queue(conn, task);
+	if (unlikely(task->refusal || isert_task_aborted(task))) {
+		isert_write_cancel(task);
 		return;
 	}
-	if (unlikely(isert_task_aborted(task))) {
-		isert_write_cancel(task);
+	if (!rw->left) {
+		isert_submit_queue(conn, task);
 		return;
 	}
 	if (unlikely(!task->has_stag || !conn->read_depth)) {
@@ -72,7 +84,7 @@ static bool isert_write_place(struct isert_task *task, const struct isert_rx *rx
 	if (rx == task->lent) {
 		if (total < task->expected_len)
 			isert_cursor_skip(&task->rw.next, total);
-	} else {
+	} else if (!task->refusal) {
 		for (done = 0; done < total; done += len) {
 			void *to;
 
@@ -85,7 +97,7 @@ static bool isert_write_place(struct isert_task *task, const struct isert_rx *rx
 	return isert_rx_hdr(rx)->bhs.flags & ISCSI_FLAG_CMD_FINAL;
 }
 
-/* Releases a command that ends before its data is taken. Any Data-Out will be dropped. */
+/* Releases a command that has been rejected. Any Data-Out will be dropped. */
 void isert_write_abandon(struct isert_conn *conn, struct isert_rx *rx)
 {
 	u8 flags = isert_rx_hdr(rx)->bhs.flags;
@@ -117,6 +129,28 @@ void isert_write_start(struct isert_conn *conn, struct isert_task *task, struct 
 	if (list_empty(&receiver->awaiting))
 		receiver->data_out_time = jiffies;
 	list_add_tail(&task->awaiting, &receiver->awaiting);
+}
+
+/*
+ * Ends any command with @reason, and takes over @rx. The response must wait for
+ * the Data-Out that the command has announced (RFC 7143, 11.4.2).
+ */
+void isert_write_refuse(struct isert_conn *conn, struct isert_task *task, struct isert_rx *rx,
+			sense_reason_t reason)
+{
+	task->refusal = reason;
+	task->lent = NULL;
+	isert_write_start(conn, task, rx);
+}
+
+/* Before a task-management function, which would find no such task and be answered first. */
+void isert_write_flush_refusals(struct isert_conn *conn)
+{
+	struct isert_task *task, *next;
+
+	list_for_each_entry_safe(task, next, &conn->receiver.awaiting, awaiting)
+		if (task->refusal)
+			isert_write_cut_short(conn, task);
 }
 
 /* Returns false if no write waits for this Data-Out. The caller keeps @rx. */
@@ -157,13 +191,9 @@ void isert_write_sweep(struct isert_conn *conn, bool idle)
 	u32 timeout = READ_ONCE(isert_acl_attrib(conn)->dataout_timeout);
 	struct isert_task *task, *next;
 
-	list_for_each_entry_safe(task, next, &receiver->awaiting, awaiting) {
-		if (isert_task_aborted(task)) {
-			list_del(&task->awaiting);
-			receiver->stray_bursts++;
-			isert_write_cancel(task);
-		}
-	}
+	list_for_each_entry_safe(task, next, &receiver->awaiting, awaiting)
+		if (isert_task_aborted(task))
+			isert_write_cut_short(conn, task);
 
 	if (idle && !list_empty(&receiver->awaiting) &&
 	    time_is_before_jiffies(receiver->data_out_time + timeout * HZ))
@@ -175,8 +205,6 @@ void isert_write_cancel_all(struct isert_conn *conn)
 {
 	struct isert_task *task, *next;
 
-	list_for_each_entry_safe(task, next, &conn->receiver.awaiting, awaiting) {
-		list_del(&task->awaiting);
-		isert_write_cancel(task);
-	}
+	list_for_each_entry_safe(task, next, &conn->receiver.awaiting, awaiting)
+		isert_write_cut_short(conn, task);
 }
