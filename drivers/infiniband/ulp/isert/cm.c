@@ -202,6 +202,7 @@ int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
 	if (!conn) {
 		pr_warn_ratelimited("%s: peer %pISpc: closed: no memory for a connection\n",
 				    backlog->origin.address, &id->route.addr.dst_addr);
+		rdma_reject(id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
 		return -ENOMEM;
 	}
 	id->context = conn;
