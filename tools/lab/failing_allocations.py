@@ -14,11 +14,12 @@ INJECTORS = ["/sys/kernel/debug/failslab", "/sys/kernel/debug/fail_page_alloc"]
 # The kernel counts failures down from this.
 _TIMES = 1_000_000
 
-# Allocators, and other functions that allocate for their caller.
+# Allocators, and other functions that allocate for their caller. Not rdma_accept(), whose own
+# rejection of the peer would fail too; the strict adapter fails its verbs instead.
 _ALLOCATES = re.compile(
     r"(?!__asan|__ubsan|isert_).*"
     r"(alloc|get_free_pages|dup|printf_const|kasprintf|create|kobject_(init_and_)?add"
-    r"|rdma_(accept|reject|listen|bind_addr|rw_ctx_init)|target_(submit|cmd_init_cdb))"
+    r"|rdma_(listen|bind_addr|rw_ctx_init)|target_(submit|cmd_init_cdb))"
 )
 _FUNCTION_OR_CALL = re.compile(
     r"^\w+ <(?P<function>\S+)>:|^\s+(?P<operand>\w+): R_X86_64_PLT32\s+(?P<callee>\w+)",
