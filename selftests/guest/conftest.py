@@ -45,8 +45,12 @@ def guest_options(item):
     return marker.kwargs if marker else {}
 
 
-def pytest_collection_modifyitems(items):
-    """Bring together the tests that need the same kind of guest."""
+def pytest_collection_modifyitems(config, items):
+    """Leave out tests of another kernel. Bring together those that need the same kind of guest."""
+    kernel = config.getoption("kernel")
+    others = [item for item in items if guest_options(item).get("kernel", kernel) != kernel]
+    config.hook.pytest_deselected(items=others)
+    items[:] = [item for item in items if item not in others]
 
     def kind(item):
         return "pair" in item.fixturenames, sorted(map(repr, guest_options(item).items()))
