@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from initiator import pdu, scsi
-from initiator.pdu import ISER_HEADER, Op, Response
+from initiator.pdu import ISER_HEADER, Op, Response, Stage
 from initiator.profile import LINUX
 from workloads import KIB
 
@@ -145,6 +145,16 @@ def test_normal_login_without_rdma_extensions_is_refused(wire):
             assert refusal(session) >> 8 == INITIATOR_ERROR
             (line,) = wire.complaints(session)
             assert "RDMAExtensions" in line
+
+
+@pytest.mark.fabrics("rxe")
+def test_answer_above_the_offer_is_refused_and_leaves_no_session(guest, wire, target):
+    session = wire.connect(ErrorRecoveryLevel=None)
+    session.login_reply(session.send_login(next(session.login_requests())))
+    answer = session.login_request({"ErrorRecoveryLevel": 2}, Stage.OPERATIONAL, Stage.FULL_FEATURE)
+    assert session.reply(session.send_login(answer)).login_status >> 8 == INITIATOR_ERROR
+    sessions = f"{target.tpg}/../fabric_statistics/iscsi_instance/sessions"
+    guest.wait_until(f"grep -qx 0 {sessions}", 10)
 
 
 def login_over_tcp(wire, session):

@@ -84,11 +84,14 @@ int isert_negotiate_request(struct isert_conn *conn, bool operational)
 static const char *isert_negotiate_finish_normal(struct isert_conn *conn)
 {
 	struct iscsit_session *sess = conn->lio->sess;
-	const struct iscsi_sess_ops *ops = sess->sess_ops;
+	struct iscsi_sess_ops *ops = sess->sess_ops;
 	struct isert_params *params = &conn->params;
 
-	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder)
+	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder) {
+		/* Else LIO would keep the session, for a recovery that cannot come. */
+		ops->ErrorRecoveryLevel = 0;
 		return "the initiator answered a key with more than was offered";
+	}
 
 	isert_keys_copy_name(params->initiator_name, sess->se_sess->se_node_acl->initiatorname);
 	isert_keys_copy_name(params->target_name, sess->tpg->tpg_tiqn->tiqn);
