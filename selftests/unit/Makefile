@@ -15,6 +15,7 @@ FUZZERS = $(basename $(wildcard fuzz_*.c))
 KERNEL_INCLUDES = $(addsuffix /include,$(KDIR) $(KDIR:%-amd64=%-common))
 CC = clang
 CFLAGS = -g -O1 -Wall -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
+	 -D'__packed=__attribute__((packed))' \
 	 -Ishim -I$(MODULE) $(addprefix -idirafter ,$(KERNEL_INCLUDES))
 
 .PHONY: all $(TESTS) $(FUZZERS)

@@ -15,7 +15,5 @@
 #define s32 int32_t
 
 #define __force
-/* The wire formats that we use have no padding; a test checks their sizes. */
-#define __packed
 
 #endif
