@@ -78,6 +78,16 @@ def test_infiniband(system):
     assert_finds(system, "error no-device")
 
 
+def test_iwarp_port_that_names_no_interface(system):
+    port = "sys/class/infiniband/rxe0/ports/1"
+    system.remove(f"{port}/gid_attrs/ndevs/0")
+    system.write(f"{port}/gids", **{"0": "0007:430a:0b0c:0000:0000:0000:0000:0000"})
+    system.write("sys/class/net/lo", address="00:07:43:0a:0b:0c")
+    assert_finds(system)
+    system.write("sys/class/net/lo", address="00:07:43:0a:0b:0d")
+    assert_finds(system, "error no-device")
+
+
 def test_port_down(system):
     system.port("rxe1", netdev="eth7", state="1: DOWN")
     assert_finds(system)

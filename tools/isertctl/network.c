@@ -4,6 +4,7 @@
 #include <err.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/ethernet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,21 @@ static bool lies_upon(const char *netdev, const char *base, int depth)
 	return false;
 }
 
+/* Whether the interface's hardware address holds these bytes of the port's first GID. */
+static bool address_holds_gid(const struct path *path, int first, int count)
+{
+	char text[TEXT_SIZE], bytes[3 * sizeof(struct in6_addr) + 1];
+	struct in6_addr gid;
+
+	read_text(text, PORT_DIR "/gids/0", path->device, path->port);
+	if (inet_pton(AF_INET6, text, &gid) != 1)
+		return false;
+	for (int i = 0; i < count; i++)
+		sprintf(bytes + 3 * i, ":%02x", gid.s6_addr[first + i]);
+	read_text(text, NET_DIR "/address", path->netdev);
+	return strstr(text, bytes + 1);
+}
+
 static bool ethernet_port_serves(const struct path *path)
 {
 	char base[TEXT_SIZE];
@@ -110,24 +126,14 @@ static bool ethernet_port_serves(const struct path *path)
 	for (int i = 0; exists(PORT_DIR "/gid_attrs/ndevs/%d", path->device, path->port, i); i++)
 		if (read_text(base, PORT_DIR "/gid_attrs/ndevs/%d", path->device, path->port, i))
 			return lies_upon(path->netdev, base, MAX_NESTING);
-	return false;
+	/* In Linux 6.1 an iWARP port names no interface, but its GID begins with the address. */
+	return address_holds_gid(path, 0, ETH_ALEN);
 }
 
 /* An IPoIB interface's hardware address ends in its port's GUID, as the port's first GID does. */
 static bool infiniband_port_serves(const struct path *path)
 {
-	char text[TEXT_SIZE];
-	struct in6_addr gid;
-	const unsigned char *id = &gid.s6_addr[8];
-	char guid[sizeof("00:00:00:00:00:00:00:00")];
-
-	read_text(text, PORT_DIR "/gids/0", path->device, path->port);
-	if (inet_pton(AF_INET6, text, &gid) != 1)
-		return false;
-	snprintf(guid, sizeof(guid), "%02x:%02x:%02x:%02x:%02x:%02x:%02x:%02x",
-		 id[0], id[1], id[2], id[3], id[4], id[5], id[6], id[7]);
-	read_text(text, NET_DIR "/address", path->netdev);
-	return strstr(text, guid);
+	return address_holds_gid(path, 8, 8);
 }
 
 static struct path *path_create(const char *netdev, const char *device, const char *port)
