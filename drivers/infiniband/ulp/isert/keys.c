@@ -13,12 +13,13 @@
 
 static bool isert_text_add(struct isert_text *text, const char *prefix, const char *value)
 {
-	u32 room = text->size - text->len;
-	u32 len = snprintf(text->data + text->len, room, "%s%s", prefix, value);
+	size_t prefix_len = strlen(prefix), value_size = strlen(value) + 1;
 
-	if (len >= room)
+	if (prefix_len + value_size > text->size - text->len)
 		return false;
-	text->len += len + 1;
+	memcpy(text->data + text->len, prefix, prefix_len);
+	memcpy(text->data + text->len + prefix_len, value, value_size);
+	text->len += prefix_len + value_size;
 	return true;
 }
 
@@ -30,12 +31,12 @@ static bool isert_text_add_number(struct isert_text *text, const char *prefix, u
 	return isert_text_add(text, prefix, digits);
 }
 
-/* The value, if @record begins with @prefix. */
-static const char *isert_value(const char *record, const char *prefix)
+/* The value, if @record begins with @prefix. Inline, so that the prefix's length is a constant. */
+static __always_inline const char *isert_value(const char *record, const char *prefix)
 {
-	size_t len = strlen(prefix);
+	size_t len = str_has_prefix(record, prefix);
 
-	return strncmp(record, prefix, len) ? NULL : record + len;
+	return len ? record + len : NULL;
 }
 
 static bool isert_parse_boolean(const char *value, enum isert_declared *result)
