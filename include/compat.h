@@ -6,7 +6,7 @@
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 28)
-#error "isert-ng needs Linux 6.1.28 or later, for LIO's per-connection command counter"
+#error "isert-ng needs Linux 6.1.28 or later, for its __target_init_cmd()"
 #endif
 
 #include <linux/slab.h>

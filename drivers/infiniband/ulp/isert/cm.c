@@ -125,6 +125,7 @@ static struct isert_conn *isert_cm_alloc(struct rdma_cm_id *id)
 	spin_lock_init(&conn->login.lock);
 	init_completion(&conn->closing);
 	init_completion(&conn->closed);
+	init_completion(&conn->tasks_ended);
 	INIT_LIST_HEAD(&conn->login.backlog_node);
 	INIT_LIST_HEAD(&conn->receiver.awaiting);
 	INIT_WORK(&conn->rx_work, isert_rx_work);

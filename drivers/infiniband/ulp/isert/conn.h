@@ -121,7 +121,6 @@ struct isert_stats {
 	u64 write_bytes;
 	u64 tag_waits;
 	atomic64_t errors;
-	atomic_t active;
 	u32 peak_active;
 };
 
@@ -161,6 +160,7 @@ struct isert_conn {
 	struct isert_task *tasks;
 	struct llist_head free_tasks;
 	u32 task_count;
+	atomic_t active_tasks;
 	atomic_t extra_tasks;
 	struct isert_fifo ready;	/* tasks for the submit work */
 	unsigned int second_cpu;
@@ -182,6 +182,7 @@ struct isert_conn {
 	bool end_explained;		/* the close needs no further line in the log */
 	struct completion closing;
 	struct completion closed;
+	struct completion tasks_ended;
 };
 
 extern struct workqueue_struct *isert_submit_wq;

@@ -203,15 +203,15 @@ static const struct target_core_fabric_ops isert_fabric_ops = {
 void isert_fabric_init(struct isert_task *task, struct scsi_lun *lun, enum dma_data_direction dir,
 		       int attribute)
 {
-	struct iscsit_conn *lio = task->conn->lio;
+	struct se_session *se_sess = task->conn->lio->sess->se_sess;
 	struct se_cmd *se_cmd = &task->se_cmd;
 
 	memset(se_cmd, 0, sizeof(*se_cmd));
 	memset(task->sense, 0, sizeof(task->sense));
-	__target_init_cmd(se_cmd, &isert_fabric_ops, lio->sess->se_sess, task->expected_len, dir,
-			  attribute, task->sense, scsilun_to_int(lun), lio->cmd_cnt);
+	__target_init_cmd(se_cmd, &isert_fabric_ops, se_sess, task->expected_len, dir, attribute,
+			  task->sense, scsilun_to_int(lun), NULL);
 	se_cmd->tag = (__force u32)task->itt;
-	/* The counter is stopped only after the receive context, so this cannot fail. */
+	/* Without a command counter, this cannot fail. */
 	target_get_sess_cmd(se_cmd, true);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Ways round two faults of the target core, which would hang or corrupt a LUN. */
+/* Ways round faults of LIO that would hang a portal group, or hang or corrupt a LUN. */
 #include "quirks.h"
 
 static int isert_stand_in_ignore(struct se_cmd *se_cmd)
@@ -57,4 +57,15 @@ void isert_quirk_defer_callback(struct isert_task *task)
 	task->deferred.callback = se_cmd->transport_complete_callback;
 	se_cmd->execute_cmd = isert_execute_with_callback;
 	se_cmd->transport_complete_callback = NULL;
+}
+
+/*
+ * A session ends with its connection, yet LIO starts Time2Retain if a new login is
+ * replacing it. That timer would do nothing, but can deadlock on the portal group's
+ * locks. LIO does not start it for a session that is being continued.
+ */
+void isert_quirk_skip_time2retain(struct iscsit_conn *lio)
+{
+	if (lio->conn_state == TARG_CONN_STATE_CLEANUP_WAIT)
+		atomic_set(&lio->sess->session_continuation, 1);
 }

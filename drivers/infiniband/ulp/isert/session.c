@@ -6,6 +6,7 @@
 #include "backlog.h"
 #include "login.h"
 #include "negotiate.h"
+#include "quirks.h"
 #include "session.h"
 #include "write.h"
 
@@ -84,27 +85,17 @@ void isert_wait_conn(struct iscsit_conn *lio)
 	isert_conn_close(conn);
 	wait_for_completion(&conn->closed);
 	cancel_work_sync(&conn->rx_work);
-	if (conn->params.discovery)
-		return;
 
 	/* Commands run to their end. Stopping them would upset the device's task ordering. */
 	isert_write_cancel_all(conn);
-	target_stop_cmd_counter(lio->cmd_cnt);
-	target_wait_for_cmds(lio->cmd_cnt);
+	isert_tasks_wait(conn);
 }
 
 void isert_free_conn(struct iscsit_conn *lio)
 {
 	struct isert_conn *conn = lio->context;
 
-	/*
-	 * The session ends with its connection, yet LIO starts Time2Retain if a new
-	 * login is replacing it. That timer would do nothing, but can deadlock on the
-	 * portal group's locks. This keeps it off.
-	 */
-	if (lio->conn_state == TARG_CONN_STATE_CLEANUP_WAIT)
-		atomic_set(&lio->sess->session_continuation, 1);
-
+	isert_quirk_skip_time2retain(lio);
 	isert_login_detach(conn);
 	kobject_put(&conn->kobj);
 }

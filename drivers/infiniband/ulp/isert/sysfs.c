@@ -70,7 +70,7 @@ ISERT_NUMBER_ATTR(recv_queue_size, conn->sizes.rq);
 ISERT_NUMBER_ATTR(recv_buffers, conn->rq.count);
 ISERT_NUMBER_ATTR(recv_buffers_used, isert_rq_used(&conn->rq));
 ISERT_NUMBER_ATTR(recv_buffers_peak, conn->rq.peak_used);
-ISERT_NUMBER_ATTR(commands_active, atomic_read(&conn->stats.active));
+ISERT_NUMBER_ATTR(commands_active, isert_tasks_active(conn));
 ISERT_NUMBER_ATTR(commands_peak, conn->stats.peak_active);
 ISERT_NUMBER_ATTR(tag_waits, conn->stats.tag_waits);
 ISERT_NUMBER_ATTR(memory_bytes, isert_memory(conn));

@@ -9,6 +9,9 @@
 
 #include "task.h"
 
+/* In conn->active_tasks: isert_tasks_wait() has begun. */
+#define ISERT_TASKS_AWAITED	BIT(30)
+
 int isert_tasks_alloc(struct isert_conn *conn)
 {
 	u32 count = isert_task_count(conn->params.window);
@@ -37,7 +40,7 @@ struct isert_task *isert_task_get(struct isert_conn *conn)
 	if (unlikely(!node))
 		return NULL;
 
-	active = atomic_inc_return(&conn->stats.active);
+	active = atomic_inc_return(&conn->active_tasks);
 	if (active > conn->stats.peak_active)
 		WRITE_ONCE(conn->stats.peak_active, active);
 	return llist_entry(node, struct isert_task, free);
@@ -72,9 +75,26 @@ void isert_task_put(struct isert_task *task)
 		task->extra = false;
 	}
 
-	atomic_dec(&conn->stats.active);
 	if (llist_add(&task->free, &conn->free_tasks))
 		isert_conn_kick_rx(conn);
+	/* Last: the connection may be freed as soon as it has no task. */
+	if (unlikely(atomic_dec_return(&conn->active_tasks) == ISERT_TASKS_AWAITED))
+		complete(&conn->tasks_ended);
+}
+
+u32 isert_tasks_active(const struct isert_conn *conn)
+{
+	return atomic_read(&conn->active_tasks) & ~ISERT_TASKS_AWAITED;
+}
+
+/*
+ * Once the receive context has stopped. LIO's command counter would do, but for an
+ * RCU grace period that adds up as a portal group closes its sessions one by one.
+ */
+void isert_tasks_wait(struct isert_conn *conn)
+{
+	if (atomic_fetch_or(ISERT_TASKS_AWAITED, &conn->active_tasks))
+		wait_for_completion(&conn->tasks_ended);
 }
 
 /* ->done() of a response that the target core has no part in. */

@@ -89,6 +89,8 @@ int isert_tasks_alloc(struct isert_conn *conn);
 struct isert_task *isert_task_get(struct isert_conn *conn);
 bool isert_task_reserve_extra(struct isert_task *task);
 void isert_task_put(struct isert_task *task);
+u32 isert_tasks_active(const struct isert_conn *conn);
+void isert_tasks_wait(struct isert_conn *conn);
 void isert_task_sent(struct isert_conn *conn, struct isert_send *send);
 
 #endif /* ISERT_TASK_H */
