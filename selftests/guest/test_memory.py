@@ -50,7 +50,7 @@ def test_fragmented_memory(guest, target, backstores, initiator):
 
     free_blocks = guest.run("grep DMA32 /proc/buddyinfo").split()[4:]
     large = sum(int(count) << order for order, count in enumerate(free_blocks) if order >= 4)
-    assert large * 4096 < 24 * MIB, "there are still large pages for all the commands"
+    assert large * 4096 < 4 * MIB, "there are still large pages for many commands"
     Fio(guest, {"filename": session.disk}, size="32M", bs="512k", iodepth=64).verified()
 
 
