@@ -35,6 +35,9 @@ static noinline struct page *isert_pool_alloc(struct isert_pool *pool, unsigned 
 	chunk = alloc_pages(gfp, order);
 	if (chunk)
 		atomic_long_add(1L << order, &pool->owned_pages);
+	else if (order)
+		/* Each try wakes kswapd, which would keep emptying the pool. */
+		WRITE_ONCE(pool->alloc_order, order - 1);
 	return chunk;
 }
 
@@ -57,7 +60,7 @@ struct page *isert_pool_get(struct isert_pool *pool, unsigned int *order)
 		pool->used_orders |= BIT(next);
 		chunk = isert_pool_take_cached(pool, next);
 		spin_unlock(&pool->lock);
-		if (unlikely(!chunk))
+		if (unlikely(!chunk) && next <= READ_ONCE(pool->alloc_order))
 			chunk = isert_pool_alloc(pool, next);
 	} while (unlikely(!chunk) && next--);
 	return chunk;
@@ -111,7 +114,10 @@ static unsigned long isert_pool_evict(struct isert_pool *pool, unsigned long ord
 	return freed;
 }
 
-/* Frees the chunks of each size that nobody has asked for since the last call. */
+/*
+ * Frees the chunks of each size that nobody has asked for since the last call,
+ * and lets the sizes that have failed be tried again.
+ */
 void isert_pool_trim(struct isert_pool *pool)
 {
 	unsigned long idle_orders;
@@ -121,6 +127,7 @@ void isert_pool_trim(struct isert_pool *pool)
 	pool->used_orders = 0;
 	spin_unlock(&pool->lock);
 	isert_pool_evict(pool, idle_orders, ULONG_MAX);
+	WRITE_ONCE(pool->alloc_order, pool->max_order);
 }
 
 static unsigned long isert_pool_count(struct shrinker *shrinker, struct shrink_control *sc)
@@ -141,6 +148,7 @@ int isert_pool_init(struct isert_pool *pool, size_t max_chunk_len)
 	spin_lock_init(&pool->lock);
 	pool->max_order = ilog2(clamp_t(size_t, max_chunk_len, PAGE_SIZE, ISERT_POOL_MAX_CHUNK)) -
 			  PAGE_SHIFT;
+	pool->alloc_order = pool->max_order;
 
 	pool->shrinker = shrinker_alloc(0, "isert-pool");
 	if (!pool->shrinker)

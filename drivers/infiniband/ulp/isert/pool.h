@@ -16,6 +16,7 @@ struct isert_pool {
 	unsigned long cached_pages;
 	atomic_long_t owned_pages;	/* cached or in use */
 	unsigned int max_order;
+	unsigned int alloc_order;	/* larger chunks are not to be had for now */
 	struct shrinker *shrinker;
 };
 
