@@ -29,9 +29,9 @@ static void isert_cm_close_work(struct work_struct *work)
 	struct isert_conn *conn = container_of(work, struct isert_conn, close_work);
 
 	mutex_lock(&conn->verbs_lock);
-	/* If these are queued again, they see the state and post nothing. */
+	/* If these run again, they see the state and post nothing. */
 	cancel_delayed_work_sync(&conn->watchdog_work);
-	cancel_work_sync(&conn->post_work);
+	isert_sq_sync(&conn->sq);
 	if (conn->accepted) {
 		rdma_disconnect(conn->cm_id);
 		ib_drain_qp(conn->qp);
@@ -122,13 +122,13 @@ static struct isert_conn *isert_cm_alloc(struct rdma_cm_id *id)
 	strscpy(conn->device_name, dev_name(&id->device->dev), sizeof(conn->device_name));
 
 	mutex_init(&conn->verbs_lock);
+	mutex_init(&conn->sq.lock);
 	spin_lock_init(&conn->login.lock);
 	init_completion(&conn->closing);
 	init_completion(&conn->closed);
 	init_completion(&conn->tasks_ended);
 	INIT_LIST_HEAD(&conn->login.backlog_node);
-	INIT_LIST_HEAD(&conn->receiver.awaiting);
-	INIT_WORK(&conn->rx_work, isert_rx_work);
+	isert_rx_init(conn);
 	INIT_WORK(&conn->submit_work, isert_submit_work);
 	INIT_WORK(&conn->post_work, isert_sq_post_work);
 	INIT_WORK(&conn->close_work, isert_cm_close_work);

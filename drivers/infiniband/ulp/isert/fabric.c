@@ -67,8 +67,14 @@ static const struct isert_send_ops isert_status_ops = {
 
 static int isert_fabric_respond(struct isert_task *task, u32 len)
 {
-	trace_isert_task_respond(task->conn->id, task->itt, len);
-	isert_sq_queue(task->conn, &task->send, &isert_status_ops);
+	struct isert_conn *conn = task->conn;
+
+	trace_isert_task_respond(conn->id, task->itt, len);
+	/* The only task has no batch to wait for. The core's completion work may sleep. */
+	if (isert_tasks_active(conn) == 1 && current_work() == &task->se_cmd.work)
+		isert_sq_post(conn, &task->send, &isert_status_ops);
+	else
+		isert_sq_queue(conn, &task->send, &isert_status_ops);
 	/* After the queueing, for isert_fabric_await_statuses(). The core's reference keeps it. */
 	smp_store_release(&task->owes_status, false);
 	return 0;

@@ -39,7 +39,7 @@ static void isert_rx_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (!isert_fifo_push(&rq->arrived, &rx->node))
 		return;
 	if (likely(isert_conn_state(conn) == ISERT_FULL_FEATURE))
-		isert_conn_kick_rx(conn);
+		rq->notify(conn);
 	else
 		wake_up_all(&conn->origin->wait);
 }

@@ -24,6 +24,7 @@ struct isert_rx {
 
 struct isert_rq {
 	struct isert_fifo arrived;	/* for the receive context */
+	void (*notify)(struct isert_conn *conn);	/* from the poller: it has a first entry */
 	struct llist_head released;	/* for the post work */
 	struct isert_credit posted;
 	u32 peak_used;

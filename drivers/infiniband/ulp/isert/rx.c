@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The receive context: one work item for each connection, which checks PDUs, puts
- * them in CmdSN order, and hands each to its handler. It waits only for memory.
+ * The receive context, which checks a connection's PDUs, puts them in CmdSN order,
+ * and hands each to its handler. It waits only for memory.
+ *
+ * It runs as a work item, so that PDUs gather into batches. While they come one at
+ * a time there is nothing to gather, and the CQ's poller runs it in place.
  */
 #include <trace/events/isert.h>
 
@@ -15,6 +18,9 @@
 
 /* PDUs in one run. Then the backend and the responses get their turn. */
 #define ISERT_RX_BATCH	32
+
+/* Lone arrivals in a row, after which the next is expected to be one too. */
+#define ISERT_RX_LONE	4
 
 /* For a PDU that no response need follow, and whose buffer the window does not account for. */
 static void isert_rx_repost(struct isert_conn *conn, struct isert_rx *rx)
@@ -210,23 +216,59 @@ static int isert_rx_batch(struct isert_conn *conn)
 	return count;
 }
 
-void isert_rx_work(struct work_struct *work)
+static void isert_rx_run(struct isert_conn *conn)
 {
-	struct isert_conn *conn = container_of(work, struct isert_conn, rx_work);
+	struct isert_receiver *receiver = &conn->receiver;
+	bool in_burst = !llist_empty(&conn->ready.in);
 	int count;
 
+	lockdep_assert_held(&receiver->lock);
 	if (unlikely(isert_conn_closing(conn)))
 		return;
 
 	count = isert_rx_batch(conn);
+	if (count > 1 || in_burst)
+		WRITE_ONCE(receiver->lone_arrivals, 0);
+	else if (receiver->lone_arrivals < ISERT_RX_LONE)
+		WRITE_ONCE(receiver->lone_arrivals, receiver->lone_arrivals + 1);
+
 	if (!llist_empty(&conn->ready.in))
 		isert_submit_kick(conn, count == ISERT_RX_BATCH);
 	if (count == ISERT_RX_BATCH)
 		isert_conn_kick_rx(conn);
-	if (unlikely(!list_empty(&conn->receiver.awaiting)))
+	if (unlikely(!list_empty(&receiver->awaiting)))
 		isert_write_sweep(conn, count >= 0 && count < ISERT_RX_BATCH);
 
 	/* A command's buffer can wait for the response, but leaves less room for a burst. */
 	if (isert_credit_used(&conn->rq.posted) < 2 * ISERT_SPARE_RECVS)
 		isert_conn_kick_post(conn);
+}
+
+static void isert_rx_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, rx_work);
+
+	mutex_lock(&conn->receiver.lock);
+	isert_rx_run(conn);
+	mutex_unlock(&conn->receiver.lock);
+}
+
+static void isert_rx_notify(struct isert_conn *conn)
+{
+	struct isert_receiver *receiver = &conn->receiver;
+
+	if (READ_ONCE(receiver->lone_arrivals) < ISERT_RX_LONE || !mutex_trylock(&receiver->lock)) {
+		isert_conn_kick_rx(conn);
+		return;
+	}
+	isert_rx_run(conn);
+	mutex_unlock(&receiver->lock);
+}
+
+void isert_rx_init(struct isert_conn *conn)
+{
+	mutex_init(&conn->receiver.lock);
+	INIT_LIST_HEAD(&conn->receiver.awaiting);
+	INIT_WORK(&conn->rx_work, isert_rx_work);
+	conn->rq.notify = isert_rx_notify;
 }

@@ -2,8 +2,8 @@
 #ifndef ISERT_RX_H
 #define ISERT_RX_H
 
-#include <linux/workqueue.h>
+struct isert_conn;
 
-void isert_rx_work(struct work_struct *work);
+void isert_rx_init(struct isert_conn *conn);
 
 #endif /* ISERT_RX_H */

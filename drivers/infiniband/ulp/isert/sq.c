@@ -233,14 +233,14 @@ static void isert_sq_abandon(struct isert_conn *conn)
 			isert_send_give_back(conn, send);
 }
 
-void isert_sq_post_work(struct work_struct *work)
+static void isert_sq_run(struct isert_conn *conn)
 {
-	struct isert_conn *conn = container_of(work, struct isert_conn, post_work);
 	struct isert_chain chain = { .link = &chain.first };
 	struct isert_sq *sq = &conn->sq;
 	u32 refunded = READ_ONCE(sq->slots.refunded);
 	int more, err;
 
+	lockdep_assert_held(&sq->lock);
 	if (unlikely(isert_conn_closing(conn))) {
 		if (isert_conn_state(conn) == ISERT_CLOSED)
 			isert_sq_abandon(conn);
@@ -273,14 +273,49 @@ void isert_sq_post_work(struct work_struct *work)
 		isert_conn_kick_post(conn);
 }
 
-void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
-		    const struct isert_send_ops *ops)
+void isert_sq_post_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, post_work);
+
+	mutex_lock(&conn->sq.lock);
+	isert_sq_run(conn);
+	mutex_unlock(&conn->sq.lock);
+}
+
+/* Waits until post work that began before the connection's last change of state has ended. */
+void isert_sq_sync(struct isert_sq *sq)
+{
+	mutex_lock(&sq->lock);
+	mutex_unlock(&sq->lock);
+}
+
+static bool isert_sq_push(struct isert_sq *sq, struct isert_send *send,
+			  const struct isert_send_ops *ops)
 {
 	send->ops = ops;
 	/* Pairs with isert_sq_abandon(), which goes by this and ignores the queue. */
 	smp_store_release(&send->queued, true);
-	if (isert_fifo_push(&conn->sq.waiting, &send->node) || unlikely(isert_conn_closing(conn)))
+	return isert_fifo_push(&sq->waiting, &send->node);
+}
+
+void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
+		    const struct isert_send_ops *ops)
+{
+	if (isert_sq_push(&conn->sq, send, ops) || unlikely(isert_conn_closing(conn)))
 		isert_conn_kick_post(conn);
+}
+
+/* Like isert_sq_queue(), for a send that no other can join: does the post work here. May sleep. */
+void isert_sq_post(struct isert_conn *conn, struct isert_send *send,
+		   const struct isert_send_ops *ops)
+{
+	isert_sq_push(&conn->sq, send, ops);
+	if (!mutex_trylock(&conn->sq.lock)) {
+		isert_conn_kick_post(conn);
+		return;
+	}
+	isert_sq_run(conn);
+	mutex_unlock(&conn->sq.lock);
 }
 
 /* The adapter keeps to the depth agreed in the CM exchange. A Hello may lower it. */

@@ -57,6 +57,7 @@ struct isert_send {
 };
 
 struct isert_sq {
+	struct mutex lock;		/* whoever holds it does the post work */
 	struct isert_fifo waiting;
 	struct isert_fifo resumed;	/* transfers between two pieces; these go first */
 	struct isert_credit slots;
@@ -81,7 +82,10 @@ void isert_sq_limit_reads(struct isert_conn *conn, u32 read_depth);
 int isert_send_init(struct isert_conn *conn, struct isert_send *send);
 void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
 		    const struct isert_send_ops *ops);
+void isert_sq_post(struct isert_conn *conn, struct isert_send *send,
+		   const struct isert_send_ops *ops);
 void isert_sq_post_work(struct work_struct *work);
+void isert_sq_sync(struct isert_sq *sq);
 void isert_sq_unmap(struct isert_conn *conn);
 void isert_sq_free(struct isert_sq *sq);
 

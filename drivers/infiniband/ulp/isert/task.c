@@ -9,9 +9,6 @@
 
 #include "task.h"
 
-/* In conn->active_tasks: isert_tasks_wait() has begun. */
-#define ISERT_TASKS_AWAITED	BIT(30)
-
 int isert_tasks_alloc(struct isert_conn *conn)
 {
 	u32 count = isert_task_count(conn->params.window);
@@ -80,11 +77,6 @@ void isert_task_put(struct isert_task *task)
 	/* Last: the connection may be freed as soon as it has no task. */
 	if (unlikely(atomic_dec_return(&conn->active_tasks) == ISERT_TASKS_AWAITED))
 		complete(&conn->tasks_ended);
-}
-
-u32 isert_tasks_active(const struct isert_conn *conn)
-{
-	return atomic_read(&conn->active_tasks) & ~ISERT_TASKS_AWAITED;
 }
 
 /*

@@ -6,6 +6,9 @@
 #include "conn.h"
 #include "lio.h"
 
+/* In conn->active_tasks: isert_tasks_wait() has begun. */
+#define ISERT_TASKS_AWAITED	BIT(30)
+
 /* A request that gets a response. */
 struct isert_task {
 	struct isert_conn *conn;
@@ -55,6 +58,11 @@ static inline bool isert_task_aborted(const struct isert_task *task)
 	return READ_ONCE(task->se_cmd.transport_state) & CMD_T_ABORTED;
 }
 
+static inline u32 isert_tasks_active(const struct isert_conn *conn)
+{
+	return atomic_read(&conn->active_tasks) & ~ISERT_TASKS_AWAITED;
+}
+
 /* The attributes of a normal session's ACL. The administrator may change them at any time. */
 static inline const struct iscsi_node_attrib *isert_acl_attrib(const struct isert_conn *conn)
 {
@@ -89,7 +97,6 @@ int isert_tasks_alloc(struct isert_conn *conn);
 struct isert_task *isert_task_get(struct isert_conn *conn);
 bool isert_task_reserve_extra(struct isert_task *task);
 void isert_task_put(struct isert_task *task);
-u32 isert_tasks_active(const struct isert_conn *conn);
 void isert_tasks_wait(struct isert_conn *conn);
 void isert_task_sent(struct isert_conn *conn, struct isert_send *send);
 
