@@ -30,6 +30,14 @@ static inline void mutant_sync_for_device(struct ib_device *device, u64 address,
 		ib_dma_sync_single_for_device(device, address, size, direction);
 }
 
+static inline void mutant_unmap(struct ib_device *device, u64 address, size_t size,
+				enum dma_data_direction direction)
+{
+	/* A lost mapping that the device may write would upset the DMA debugger's later checks. */
+	if (!strict_mutation_is("no_unmap") || direction != DMA_TO_DEVICE)
+		ib_dma_unmap_single(device, address, size, direction);
+}
+
 static inline int mutant_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 				   struct ib_qp_init_attr *attr)
 {
@@ -43,4 +51,5 @@ static inline int mutant_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 #define ib_post_recv			mutant_post_recv
 #define ib_dma_sync_single_for_cpu	mutant_sync_for_cpu
 #define ib_dma_sync_single_for_device	mutant_sync_for_device
+#define ib_dma_unmap_single		mutant_unmap
 #define rdma_create_qp			mutant_create_qp

@@ -66,6 +66,8 @@ def _tear_down(guest: Guest) -> None:
     if guest.attempt(f'await 5 "! {_LEAKS}" >/dev/null').status:
         raise LabError(f"leaked RDMA objects:\n{guest.attempt(_LEAKS).stdout}")
     guest.run(_REMOVE_DEVICES + _REMOVE_LINKS)
+    if guest.options.strict and (slots := strict.leaked_slots(guest)):
+        raise LabError(f"leaked DMA mappings: {slots} slots of the bounce buffer")
 
 
 def reset(guest: Guest) -> tuple[list[str], str]:

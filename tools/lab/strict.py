@@ -33,6 +33,18 @@ def configure(guest: Guest, **changes: Value) -> None:
     guest.run(f"modprobe rxe_strict\n{writes(PARAMETERS, DEFAULTS | changes)}")
 
 
+def leaked_slots(guest: Guest) -> int:
+    """Return the bounce buffer's slots that have stayed mapped since the last call.
+
+    For a guest with no RDMA device, where nothing else maps memory.
+    """
+    before, now = guest.run("""
+        cat /run/mapped-slots 2>/dev/null || echo 0
+        tee /run/mapped-slots </sys/kernel/debug/swiotlb/io_tlb_used
+    """).split()
+    return int(now) - int(before)
+
+
 def fail(guest: Guest, verb: str, nth: int) -> None:
     """Make the target's nth next call of a verb fail."""
     guest.run(writes(PARAMETERS, {"fail_verb": verb, "fail_nth": nth}))

@@ -11,7 +11,7 @@ from initiator.pdu import Op, Tmf
 from initiator.session import RefusedError
 from tools.lab import strict
 from tools.lab.failing_allocations import call_sites, failing
-from wire.harness import Bystander, case, fresh
+from wire.harness import Bystander, case, fresh, refusal
 from workloads import KIB
 
 from .small_adapters import wire_on
@@ -67,6 +67,17 @@ def test_each_call_of_a_verb_fails_in_turn(guest, backstores, verb, report):
     assert nth > 1
     assert_unharmed(wire, bystander)
     report(f"failed each of {nth - 1} calls")
+
+
+@pytest.mark.guest(strict=True)
+def test_login_with_no_memory_for_its_buffers_is_told_so(guest, backstores):
+    wire, bystander = set_up(guest, backstores)
+    # Past the mappings that a connection needs before its login.
+    strict.fail(guest, "dma_map", 10)
+    session = wire.connect()
+    assert refusal(session) == 0x0302
+    assert "no memory for its buffers" in wire.complaints(session)[0]
+    assert_unharmed(wire, bystander)
 
 
 @pytest.mark.guest(kernel="debug", strict=True)

@@ -5,7 +5,7 @@ import pytest
 
 from initiator.agent import ClosedError
 from initiator.pdu import ProtocolError
-from tools.lab import host, modules
+from tools.lab import health, host, modules
 
 from .small_adapters import ADAPTERS, fill_the_window, wire_on
 
@@ -49,6 +49,12 @@ def test_removed_sync_is_caught(guest, mutant, backstores, mutation):
     wire = wire_on(guest, backstores, mutation=mutation)
     with pytest.raises((ClosedError, ProtocolError)):
         wire.login()
+
+
+def test_lost_mapping_is_caught(guest, mutant, backstores):
+    wire_on(guest, backstores, mutation="no_unmap").login()
+    (problem,), _ = health.reset(guest)
+    assert "leaked DMA mappings" in problem
 
 
 @pytest.mark.parametrize(

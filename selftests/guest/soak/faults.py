@@ -13,6 +13,7 @@ from initiator.pdu import Stag, Tmf, TmfResult
 from initiator.session import RefusedError
 from tools.lab import strict
 from tools.lab.failing_allocations import failing
+from wire.states import await_abort
 
 
 def drop_connection(scene, victim):
@@ -67,6 +68,17 @@ def drop_connection_with_the_backend_stalled(scene, victim):
         victim.start(8)
         victim.session.ping()
         return drop_connection(scene, victim)
+
+
+def reset_lun_with_the_backend_stalled(scene, victim):
+    victim.settle(may_fail=False)
+    with scene.gate.shut():
+        victim.start(8)
+        reset = victim.session.send(pdu.tmf(Tmf.LUN_RESET))
+        await_abort(victim.wire, victim.session, reset)
+    victim.session.reply(reset)
+    victim.forget_unanswered([task for task in victim.tasks if task.extent.lun == 0])
+    return scene.clients
 
 
 def disable_portal_group(scene, victim):
@@ -142,7 +154,7 @@ VERB_CALLS = {
     "post_send": 6,
 }
 
-KEEP_CONNECTIONS = abort_task, reset_lun
+KEEP_CONNECTIONS = abort_task, reset_lun, reset_lun_with_the_backend_stalled
 INJECTED = fail_a_verb, fail_an_allocation
 WEIGHTS = {
     drop_connection: 6,
@@ -153,6 +165,7 @@ WEIGHTS = {
     send_garbage: 2,
     give_a_wrong_key: 2,
     drop_connection_with_the_backend_stalled: 3,
+    reset_lun_with_the_backend_stalled: 2,
     disable_portal_group: 1,
     switch_iser_off_and_on: 1,
     delete_device: 0.4,

@@ -51,7 +51,8 @@ class Scene:
         """Keep verified I/O going through ib_iser, to a second target on the same portal."""
         target = Target(self.siw, f"{self.target.iqn}-2").up()
         target.add_lun(self.backstores.ramdisk())
-        portal = f"{self.rxe.address}:{target.port}"
+        # A device that is never deleted: ib_iser would lose the mappings of its commands.
+        portal = f"{Fabric(self.guest, 'rxe', 2).up().address}:{target.port}"
         self._disk = Initiator(self.guest).login(target, PATIENT, portal=portal).disk
         self._start_traffic()
 
