@@ -125,7 +125,7 @@ static int strict_pinning(struct kprobe *probe, struct pt_regs *regs)
 
 static struct kprobe *probes[] = {
 	&(struct kprobe){ .symbol_name = "ib_register_device", .pre_handler = strict_registering },
-	&(struct kprobe){ .symbol_name = "ib_umem_get", .pre_handler = strict_pinning },
+	&(struct kprobe){ .symbol_name = STRICT_UMEM_GET, .pre_handler = strict_pinning },
 	&(struct kprobe){ .symbol_name = "swiotlb_map", .pre_handler = strict_bouncing },
 };
 

@@ -172,7 +172,7 @@ static enum hrtimer_restart strict_send_is_due(struct hrtimer *timer)
 }
 
 static int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *attr,
-			    struct uverbs_attr_bundle *bundle)
+			    struct strict_cq_user_data *user)
 {
 	struct strict_cq *cq = to_strict_cq(ib_cq);
 
@@ -185,10 +185,9 @@ static int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *a
 		cq->size = attr->cqe;
 		INIT_LIST_HEAD(&cq->sends);
 		INIT_LIST_HEAD(&cq->receives);
-		hrtimer_init(&cq->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-		cq->timer.function = strict_send_is_due;
+		hrtimer_setup(&cq->timer, strict_send_is_due, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	}
-	return strict_rxe->create_cq(ib_cq, attr, bundle);
+	return strict_rxe->create_cq(ib_cq, attr, user);
 }
 
 static int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
@@ -331,7 +330,7 @@ static struct strict_slot *strict_prepare(struct ib_qp *qp, struct strict_queue 
 	*slot = (struct strict_slot){ .queue = queue, .wr_id = wr_id };
 	INIT_LIST_HEAD(&slot->node);
 	if (n && sges->lkey == qp->pd->local_dma_lkey) {
-		slot->data = ib_virt_dma_to_ptr(sges->addr);
+		slot->data = (void *)(uintptr_t)sges->addr;
 		slot->length = sges->length;
 	}
 	return slot;

@@ -5,6 +5,8 @@
 #include <linux/kprobes.h>
 #include <rdma/ib_verbs.h>
 
+#include "compat.h"
+
 #define STRICT_TARGET	"ib_isert"
 
 /* A kernel warning, which fails the test that is running. Evaluates to @condition. */
