@@ -13,6 +13,11 @@ KERNEL_REPORT = re.compile(
     r"|detected stall|UBSAN:|DMA-API: .*(?:device driver|exceeded|cacheline)|kmemleak: \d+ new"
 )
 
+# EXTENDED COPY keeps a command of LIO's own on the stack, and does not tell the object debugger.
+_LIOS_OWN_REPORT = re.compile(
+    r"ODEBUG: object \w+ is on stack(?:(?!end trace).)*target_xcopy_do_work.*?end trace", re.DOTALL
+)
+
 # The pool of shared completion queues, and the management queue pair, are the core's.
 _LEAKS = """
     printf 'resource show %s\\n' qp cm_id mr pd cq | rdma -batch - | grep -v -F '[ib_core]'
@@ -85,6 +90,7 @@ def reset(guest: Guest) -> tuple[list[str], str]:
     except LabError:
         problems.append("the guest does not answer")
         log = guest.console()[-30000:]
+    log = _LIOS_OWN_REPORT.sub("", log)
     if report := KERNEL_REPORT.search(log):
         start = log.rfind("\n", 0, report.start()) + 1
         problems.append(f"kernel report:\n{log[start : start + 5000]}")
