@@ -141,6 +141,33 @@ def test_the_guides_table_of_memory(guest, target, wire):
         wait_for_no_connection(guest)
 
 
+@rxe_only
+def test_the_guides_bound_on_memory_under_load(guest, wire, gate):
+    depth, size, rounded, cache = 40, 520 * KIB, MIB, 32 * MIB
+    wire.add_acl(depth=depth)
+    session = wire.login()
+    sink = session.buffer(size)
+    with gate.shut() as arrived:
+        cdb = scsi.read(0, size // scsi.BLOCK)
+        reads = [session.start(session.reading(cdb, sink)) for _ in range(depth)]
+        arrived(depth)
+        (loaded,) = connection_values(guest, "memory_bytes")
+    for read in reads:
+        session.finish(read)
+    wire.assert_at_rest()
+
+    at_login = (depth + 8) * (8 * KIB + 4 * KIB)
+    assert depth * size < loaded <= at_login + depth * rounded
+    assert connection_values(guest, "memory_bytes")[0] <= at_login + cache
+
+
+@rxe_only
+def test_connections_spread_over_the_completion_vectors(guest, wire):
+    sessions = [wire.login() for _ in range(2 * guest.options.cpus)]
+    vectors = sorted(wire.attribute(session, "completion_vector") for session in sessions)
+    assert vectors == sorted(2 * list(range(guest.options.cpus)))
+
+
 @pytest.fixture
 def trace(guest):
     """A function that returns the events since its last call, as (name, fields)."""
