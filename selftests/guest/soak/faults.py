@@ -7,7 +7,7 @@ Each returns the clients whose commands or connections it may cost.
 import contextlib
 from dataclasses import replace
 
-from initiator import pdu
+from initiator import pdu, scsi
 from initiator.agent import ClosedError
 from initiator.pdu import Stag, Tmf, TmfResult
 from initiator.session import RefusedError
@@ -55,10 +55,13 @@ def send_garbage(scene, victim):
 
 
 def give_a_wrong_key(scene, victim):
-    command = victim.session.block_read(0, 4096)
-    wrong = Stag(command.region.key ^ 0xFF, command.region.address)
-    victim.session.send(replace(command, read_stag=wrong))
-    victim.session.connection.wait_closed()
+    """A read that meets a unit attention has no data, and so does not use its key."""
+    with contextlib.suppress(ClosedError):
+        while True:
+            command = victim.session.block_read(0, 4096)
+            wrong = Stag(command.region.key ^ 0xFF, command.region.address)
+            response = victim.session.ask(replace(command, read_stag=wrong))
+            assert response.sense[0] == scsi.UNIT_ATTENTION
     return [victim]
 
 
