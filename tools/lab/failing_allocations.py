@@ -46,6 +46,18 @@ def call_sites(guest: Guest) -> list[CallSite]:
     return sites
 
 
+def _spare_the_dma_debugger(guest: Guest) -> None:
+    """It allocates under our mappings, and gives up for good if that fails."""
+    guest.run(f"""
+        [ $(cat {INJECTORS[0]}/reject-end) = 0x0000000000000000 ] || exit 0
+        set -- $(grep -m1 -A1 -w add_dma_entry /proc/kallsyms)
+        for injector in {" ".join(INJECTORS)}; do
+            echo 0x$1 >$injector/reject-start
+            echo 0x$4 >$injector/reject-end
+        done
+    """)
+
+
 def check_log(log: str) -> None:
     """Refuse any kernel report but vmalloc's, which gives one for each allocation that fails."""
     log = re.sub(r"(?s)vmalloc error.*?</TASK>", "", log)
@@ -64,6 +76,7 @@ def failing(guest: Guest, site: CallSite) -> Iterator[Callable[[], int]]:
         left = guest.run(f"cat {' '.join(f'{injector}/times' for injector in INJECTORS)}")
         return sum(_TIMES - int(times) for times in left.split())
 
+    _spare_the_dma_debugger(guest)
     guest.run(writes(INJECTORS[1], {"min-order": 0, "ignore-gfp-highmem": "N"}))
     set_both(
         {
