@@ -15,6 +15,7 @@
  */
 #include <errno.h>
 #include <netdb.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -555,6 +556,8 @@ int main(void)
 {
 	struct epoll_event event;
 
+	/* siw writes to its socket in the context of the process that posts. */
+	signal(SIGPIPE, SIG_IGN);
 	epoll_fd = epoll_create1(0);
 	require(epoll_fd >= 0, "epoll_create1");
 	cm_channel = rdma_create_event_channel();
