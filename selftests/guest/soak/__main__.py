@@ -104,9 +104,9 @@ def soak(guest, arguments):
     """Return the problems that teardown and the leak scan find."""
     scene = Scene(guest, random.Random(arguments.seed))
     try:
+        run_cycles(scene, arguments.cycles)
         if arguments.minutes:
             run_faults(scene, arguments.minutes, [FAULTS[name] for name in arguments.faults])
-        run_cycles(scene, arguments.cycles)
     except Exception:
         if guest.alive:
             guest.run("echo w >/proc/sysrq-trigger")
@@ -124,7 +124,7 @@ def soak(guest, arguments):
 def main():
     parser = argparse.ArgumentParser(prog="python3 -m soak")
     parser.add_argument("--minutes", type=float, default=30, help="of I/O under faults")
-    parser.add_argument("--cycles", type=int, default=2000, help="of login and logout, afterwards")
+    parser.add_argument("--cycles", type=int, default=2000, help="of login and logout, first")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--faults", nargs="+", choices=FAULTS, default=FAULTS, help="only these")
     parser.add_argument("--parallel", action="store_true", help="a host thread for each guest CPU")
