@@ -162,10 +162,13 @@ static void report_closed(struct conn *conn, const char *cause)
 	conn->closed = true;
 }
 
-/* siw refuses posts from the moment its socket closes, before any event says so. */
+/*
+ * siw refuses posts from the moment its socket closes, before any event says so.
+ * For a send, its library turns the kernel's refusal into -1.
+ */
 static void check_post(int error, const char *what)
 {
-	if (error != ENOTCONN)
+	if (error != ENOTCONN && error != -1)
 		require_zero(error, what);
 }
 
