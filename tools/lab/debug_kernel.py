@@ -27,7 +27,7 @@ def settings() -> list[str]:
 
 def build(source: Path, into: Path) -> None:
     apt.install(BUILD_PACKAGES)
-    host.say("building the debug kernel, which takes about 12 minutes on two cores")
+    host.say("building the debug kernel, which takes about 22 CPU-minutes")
     with tempfile.TemporaryDirectory(dir=into) as directory:
         objects = Path(directory)
         jobs = f"-j{len(os.sched_getaffinity(0))}"
