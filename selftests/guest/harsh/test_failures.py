@@ -92,3 +92,21 @@ def test_each_allocation_fails_in_turn(guest, backstores, report):
     assert len(failed) >= 15, failed
     unused = sorted({site.name for site in sites} - set(failed))
     report(f"failed {len(failed)} of {len(sites)} call sites; no allocation at {' '.join(unused)}")
+
+
+@pytest.mark.guest(kernel="debug", strict=True)
+def test_each_allocation_of_a_new_portal_fails_in_turn(guest, backstores, report):
+    wire, bystander = set_up(guest, backstores)
+    switch = f"{wire.target.add_portal(port=3261, iser=False)}/iser"
+    functions = "isert_setup_np", "isert_backlog_create", "isert_listen"
+    refused = 0
+    for site in [site for site in call_sites(guest) if site.name.startswith(functions)]:
+        with case(site.name):
+            with failing(guest, site) as failures:
+                status = guest.attempt(f"echo 1 >{switch}").status
+                assert bool(status) == bool(failures())
+            refused += bool(status)
+            guest.run(f"echo 1 >{switch}; echo 0 >{switch}")
+    assert refused >= 4
+    assert_unharmed(wire, bystander)
+    report(f"failed {refused} call sites")
