@@ -119,9 +119,6 @@ def forbid_merges(session):
 
 def xfs_survives(session):
     """Make XFS, fill it with files small and large, and check both after a fresh mount."""
-    if session.guest.options.strict:
-        # Adjacent pages merge, and ib_iser would try for ever to bounce more than 256 KiB in one.
-        session.guest.run(f"echo 128 >{session.block_sysfs}/queue/max_sectors_kb")
     session.guest.run(
         f"""
         mkdir -p /mnt /tmp/tree

@@ -14,6 +14,8 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
+#include <scsi/scsi_device.h>
+#include <scsi/scsi_host.h>
 
 #include "strict.h"
 
@@ -123,10 +125,24 @@ static int strict_pinning(struct kprobe *probe, struct pt_regs *regs)
 	return 0;
 }
 
+/*
+ * Linux 6.1 lifts the limit on an ib_iser disk's segments, and then tries for ever to
+ * bounce one above 256 KiB. Each new disk comes to scsi_change_queue_depth(), in di.
+ */
+static int strict_adding_disk(struct kprobe *probe, struct pt_regs *regs)
+{
+	struct scsi_device *disk = (struct scsi_device *)regs->di;
+
+	disk->request_queue->limits.max_segment_size = disk->host->max_segment_size;
+	return 0;
+}
+
 static struct kprobe *probes[] = {
 	&(struct kprobe){ .symbol_name = "ib_register_device", .pre_handler = strict_registering },
 	&(struct kprobe){ .symbol_name = STRICT_UMEM_GET, .pre_handler = strict_pinning },
 	&(struct kprobe){ .symbol_name = "swiotlb_map", .pre_handler = strict_bouncing },
+	&(struct kprobe){ .symbol_name = "scsi_change_queue_depth",
+			  .pre_handler = strict_adding_disk },
 };
 
 static int __init strict_init(void)
@@ -153,5 +169,5 @@ static int __init strict_init(void)
 module_init(strict_init);
 
 MODULE_DESCRIPTION("Makes rxe as strict as hardware, for tests");
-MODULE_SOFTDEP("pre: ib_uverbs");
+MODULE_SOFTDEP("pre: ib_uverbs scsi_mod");
 MODULE_LICENSE("GPL");

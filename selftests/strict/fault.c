@@ -50,11 +50,14 @@ static bool strict_called_by_target(void)
 	return false;
 }
 
-/* swiotlb_map() has the size in dx. No bounce buffer is as long as this, so it fails. */
+/*
+ * swiotlb_map() has the size in dx. It fails at once for more than the whole pool;
+ * for less, Linux 6.1 can search without end for an aligned place.
+ */
 int strict_bouncing(struct kprobe *probe, struct pt_regs *regs)
 {
 	if (strict_is_armed("dma_map") && strict_called_by_target() &&
 	    strict_should_fail("dma_map"))
-		regs->dx = SZ_1M;
+		regs->dx = SZ_1G;
 	return 0;
 }
