@@ -7,6 +7,9 @@ from typing import Literal
 
 KIB = 1024
 
+# The block layer can merge the target's sequential requests, but not the others.
+Pattern = Literal["read", "write", "randread", "randwrite", "mixed"]
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -27,8 +30,7 @@ class Workload:
     """Instructions for each I/O."""
 
     size: int
-    # The block layer can merge the target's sequential requests, but not the others.
-    pattern: Literal["read", "write", "randread", "randwrite", "mixed"]
+    pattern: Pattern
     # For each session.
     depth: int
     setup: Setup = Setup()
@@ -92,6 +94,8 @@ def _small_and_large(setup: Setup) -> list[Workload]:
     return [*_both(4 * KIB, 32, setup), *_both(64 * KIB, 16, setup)]
 
 
+_PURE_PATTERNS: list[Pattern] = ["read", "write", "randread", "randwrite"]
+
 _MAIN = [
     Workload(4 * KIB, "read", 1),
     *_both(4 * KIB, 32),
@@ -135,7 +139,11 @@ SUITES: dict[str, list[Row]] = {
     ],
     "siw": [*_small_and_large(Setup(fabric="siw"))],
     "fragmented": [dataclasses.replace(row, setup=Setup(fragmented=True)) for row in _MAIN[-4:]],
-    "scale": [row for count in (1, 16, 250) for row in _both(4 * KIB, 4, Setup(sessions=count))],
+    "scale": [
+        Workload(4 * KIB, pattern, 4, Setup(sessions=count))
+        for count in (1, 16, 250)
+        for pattern in _PURE_PATTERNS
+    ],
     "control": [Sessions(25), Sessions(250), Discovery(100), Discovery(1000)],
     "memory": [IdleMemory()],
     "timing": [Timing(_MAIN[index]) for index in (0, 1, 2, 4, 5)],

@@ -26,6 +26,8 @@ def _fio(stand: Stand, workload: Workload, jobs: list[str]) -> str:
     return (
         "fio --output-format=json --thread --ioengine=libaio --direct=1 --allow_file_create=0 "
         f"--filename={':'.join(disks)} --filesize={LUN_MIB}M --scramble_buffers=0 --norandommap "
+        # Now and then fio would read the statistics of every disk, inside one count or another.
+        "--disk_util=0 "
         f"--rw={pattern} --bs={workload.size} --iodepth={workload.depth * len(disks)} "
     ) + " ".join(f"--name=job{index} --stonewall {job}" for index, job in enumerate(jobs))
 
