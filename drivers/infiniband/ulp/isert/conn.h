@@ -66,7 +66,7 @@ struct isert_login {
 /* The receive context's own. */
 struct isert_receiver {
 	struct mutex lock;		/* whoever holds it is the receive context */
-	u32 lone_arrivals;		/* how many PDUs in a row have come one at a time */
+	bool gathering;			/* the last PDU did not come alone */
 	bool started;			/* a message has arrived in the full-feature phase */
 	bool stopped;			/* our last PDU is on its way */
 	struct llist_node *early;	/* PDUs ahead of ExpCmdSN, newest first */

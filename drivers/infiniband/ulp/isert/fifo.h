@@ -24,7 +24,9 @@ static inline struct llist_node *isert_fifo_pop(struct isert_fifo *fifo)
 	if (!node) {
 		if (llist_empty(&fifo->in))
 			return NULL;
-		node = llist_reverse_order(llist_del_all(&fifo->in));
+		node = llist_del_all(&fifo->in);
+		if (node->next)
+			node = llist_reverse_order(node);
 	}
 	fifo->out = node->next;
 	return node;

@@ -19,9 +19,6 @@
 /* PDUs in one run. Then the backend and the responses get their turn. */
 #define ISERT_RX_BATCH	32
 
-/* Lone arrivals in a row, after which the next is expected to be one too. */
-#define ISERT_RX_LONE	4
-
 /* For a PDU that no response need follow, and whose buffer the window does not account for. */
 static void isert_rx_repost(struct isert_conn *conn, struct isert_rx *rx)
 {
@@ -227,10 +224,7 @@ static void isert_rx_run(struct isert_conn *conn)
 		return;
 
 	count = isert_rx_batch(conn);
-	if (count > 1 || in_burst)
-		WRITE_ONCE(receiver->lone_arrivals, 0);
-	else if (receiver->lone_arrivals < ISERT_RX_LONE)
-		WRITE_ONCE(receiver->lone_arrivals, receiver->lone_arrivals + 1);
+	WRITE_ONCE(receiver->gathering, count > 1 || in_burst);
 
 	if (!llist_empty(&conn->ready.in))
 		isert_submit_kick(conn, count == ISERT_RX_BATCH);
@@ -257,7 +251,7 @@ static void isert_rx_notify(struct isert_conn *conn)
 {
 	struct isert_receiver *receiver = &conn->receiver;
 
-	if (READ_ONCE(receiver->lone_arrivals) < ISERT_RX_LONE || !mutex_trylock(&receiver->lock)) {
+	if (READ_ONCE(receiver->gathering) || !mutex_trylock(&receiver->lock)) {
 		isert_conn_kick_rx(conn);
 		return;
 	}
