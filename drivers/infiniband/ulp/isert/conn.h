@@ -18,6 +18,9 @@
 /* What %pISpc prints. */
 #define ISERT_ADDR_LEN	(INET6_ADDRSTRLEN + sizeof("[]:65535"))
 
+/* Fewer requests or responses cost less one by one, in place, than the work item for a batch. */
+#define ISERT_MIN_BATCH	3
+
 struct iscsit_conn;
 struct isert_task;
 
@@ -66,7 +69,7 @@ struct isert_login {
 /* The receive context's own. */
 struct isert_receiver {
 	struct mutex lock;		/* whoever holds it is the receive context */
-	bool gathering;			/* the last PDU did not come alone */
+	u32 burst;			/* PDUs since one found the submit work idle */
 	bool started;			/* a message has arrived in the full-feature phase */
 	bool stopped;			/* our last PDU is on its way */
 	struct llist_node *early;	/* PDUs ahead of ExpCmdSN, newest first */

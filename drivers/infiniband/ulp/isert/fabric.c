@@ -70,8 +70,8 @@ static int isert_fabric_respond(struct isert_task *task, u32 len)
 	struct isert_conn *conn = task->conn;
 
 	trace_isert_task_respond(conn->id, task->itt, len);
-	/* The only task has no batch to wait for. The core's completion work may sleep. */
-	if (isert_tasks_active(conn) == 1 && current_work() == &task->se_cmd.work)
+	/* The core's completion work may sleep, and holds no lock. */
+	if (isert_tasks_active(conn) < ISERT_MIN_BATCH && current_work() == &task->se_cmd.work)
 		isert_sq_post(conn, &task->send, &isert_status_ops);
 	else
 		isert_sq_queue(conn, &task->send, &isert_status_ops);

@@ -3,8 +3,8 @@
  * The receive context, which checks a connection's PDUs, puts them in CmdSN order,
  * and hands each to its handler. It waits only for memory.
  *
- * It runs as a work item, so that PDUs gather into batches. While they come one at
- * a time there is nothing to gather, and the CQ's poller runs it in place.
+ * It runs as a work item, so that PDUs gather into batches. While they come in ones
+ * and twos there is little to gather, and the CQ's poller runs it in place.
  */
 #include <trace/events/isert.h>
 
@@ -213,21 +213,20 @@ static int isert_rx_batch(struct isert_conn *conn)
 	return count;
 }
 
-static void isert_rx_run(struct isert_conn *conn)
+static void isert_rx_serve(struct isert_conn *conn)
 {
 	struct isert_receiver *receiver = &conn->receiver;
-	bool in_burst = !llist_empty(&conn->ready.in);
-	int count;
+	int count = isert_rx_batch(conn);
 
-	lockdep_assert_held(&receiver->lock);
-	if (unlikely(isert_conn_closing(conn)))
-		return;
+	if (count > 0)
+		WRITE_ONCE(receiver->burst, READ_ONCE(receiver->burst) + count);
 
-	count = isert_rx_batch(conn);
-	WRITE_ONCE(receiver->gathering, count > 1 || in_burst);
-
-	if (!llist_empty(&conn->ready.in))
-		isert_submit_kick(conn, count == ISERT_RX_BATCH);
+	if (!llist_empty(&conn->ready.in)) {
+		if (count == ISERT_RX_BATCH)
+			isert_submit_kick_elsewhere(conn);
+		else
+			isert_submit_kick(conn);
+	}
 	if (count == ISERT_RX_BATCH)
 		isert_conn_kick_rx(conn);
 	if (unlikely(!list_empty(&receiver->awaiting)))
@@ -238,25 +237,31 @@ static void isert_rx_run(struct isert_conn *conn)
 		isert_conn_kick_post(conn);
 }
 
+static void isert_rx_run(struct isert_conn *conn)
+{
+	mutex_lock(&conn->receiver.lock);
+	if (likely(!isert_conn_closing(conn)))
+		isert_rx_serve(conn);
+	mutex_unlock(&conn->receiver.lock);
+}
+
 static void isert_rx_work(struct work_struct *work)
 {
-	struct isert_conn *conn = container_of(work, struct isert_conn, rx_work);
-
-	mutex_lock(&conn->receiver.lock);
-	isert_rx_run(conn);
-	mutex_unlock(&conn->receiver.lock);
+	isert_rx_run(container_of(work, struct isert_conn, rx_work));
 }
 
 static void isert_rx_notify(struct isert_conn *conn)
 {
 	struct isert_receiver *receiver = &conn->receiver;
+	u32 burst = READ_ONCE(receiver->burst);
 
-	if (READ_ONCE(receiver->gathering) || !mutex_trylock(&receiver->lock)) {
+	/* A new burst is expected to be like the last. A race costs only a wrong guess. */
+	if (llist_empty(&conn->ready.in))
+		WRITE_ONCE(receiver->burst, 0);
+	if (burst < ISERT_MIN_BATCH)
+		isert_rx_run(conn);
+	else
 		isert_conn_kick_rx(conn);
-		return;
-	}
-	isert_rx_run(conn);
-	mutex_unlock(&receiver->lock);
 }
 
 void isert_rx_init(struct isert_conn *conn)

@@ -233,19 +233,12 @@ static void isert_sq_abandon(struct isert_conn *conn)
 			isert_send_give_back(conn, send);
 }
 
-static void isert_sq_run(struct isert_conn *conn)
+static void isert_sq_serve(struct isert_conn *conn)
 {
 	struct isert_chain chain = { .link = &chain.first };
 	struct isert_sq *sq = &conn->sq;
 	u32 refunded = READ_ONCE(sq->slots.refunded);
 	int more, err;
-
-	lockdep_assert_held(&sq->lock);
-	if (unlikely(isert_conn_closing(conn))) {
-		if (isert_conn_state(conn) == ISERT_CLOSED)
-			isert_sq_abandon(conn);
-		return;
-	}
 
 	WRITE_ONCE(sq->starved, false);
 	more = isert_chain_fill(conn, &chain);
@@ -273,13 +266,19 @@ static void isert_sq_run(struct isert_conn *conn)
 		isert_conn_kick_post(conn);
 }
 
+static void isert_sq_run(struct isert_conn *conn)
+{
+	mutex_lock(&conn->sq.lock);
+	if (likely(!isert_conn_closing(conn)))
+		isert_sq_serve(conn);
+	else if (isert_conn_state(conn) == ISERT_CLOSED)
+		isert_sq_abandon(conn);
+	mutex_unlock(&conn->sq.lock);
+}
+
 void isert_sq_post_work(struct work_struct *work)
 {
-	struct isert_conn *conn = container_of(work, struct isert_conn, post_work);
-
-	mutex_lock(&conn->sq.lock);
-	isert_sq_run(conn);
-	mutex_unlock(&conn->sq.lock);
+	isert_sq_run(container_of(work, struct isert_conn, post_work));
 }
 
 /* Waits until post work that began before the connection's last change of state has ended. */
@@ -305,17 +304,12 @@ void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
 		isert_conn_kick_post(conn);
 }
 
-/* Like isert_sq_queue(), for a send that no other can join: does the post work here. May sleep. */
+/* Like isert_sq_queue(), where no batch can form: does the post work here. May sleep. */
 void isert_sq_post(struct isert_conn *conn, struct isert_send *send,
 		   const struct isert_send_ops *ops)
 {
 	isert_sq_push(&conn->sq, send, ops);
-	if (!mutex_trylock(&conn->sq.lock)) {
-		isert_conn_kick_post(conn);
-		return;
-	}
 	isert_sq_run(conn);
-	mutex_unlock(&conn->sq.lock);
 }
 
 /* The adapter keeps to the depth agreed in the CM exchange. A Hello may lower it. */

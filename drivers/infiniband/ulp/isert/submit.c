@@ -78,17 +78,14 @@ void isert_submit_work(struct work_struct *work)
 	blk_finish_plug(&plug);
 
 	if (count > ISERT_SUBMIT_BATCH)
-		isert_submit_kick(conn, false);
+		isert_submit_kick(conn);
 }
 
-/*
- * Staying on this CPU wakes nobody. When requests come faster than it takes them,
- * say @busy, and the backend's share moves to the CPU that LIO chose for the session.
- */
-void isert_submit_kick(struct isert_conn *conn, bool busy)
+/* When requests outrun this CPU: moves the backend's share to the one that LIO chose. */
+void isert_submit_kick_elsewhere(struct isert_conn *conn)
 {
-	if (busy && conn->second_cpu < nr_cpu_ids && cpu_online(conn->second_cpu))
+	if (conn->second_cpu < nr_cpu_ids && cpu_online(conn->second_cpu))
 		queue_work_on(conn->second_cpu, isert_submit_wq, &conn->submit_work);
 	else
-		queue_work(isert_submit_wq, &conn->submit_work);
+		isert_submit_kick(conn);
 }

@@ -10,7 +10,13 @@ static inline bool isert_submit_queue(struct isert_conn *conn, struct isert_task
 	return isert_fifo_push(&conn->ready, &task->ready);
 }
 
-void isert_submit_kick(struct isert_conn *conn, bool busy);
+/* On this CPU, which wakes nobody. */
+static inline void isert_submit_kick(struct isert_conn *conn)
+{
+	queue_work(isert_submit_wq, &conn->submit_work);
+}
+
+void isert_submit_kick_elsewhere(struct isert_conn *conn);
 void isert_submit_work(struct work_struct *work);
 
 #endif /* ISERT_SUBMIT_H */

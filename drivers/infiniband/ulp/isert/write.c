@@ -36,7 +36,7 @@ static void isert_write_fetched(struct isert_conn *conn, struct isert_send *send
 	if (unlikely(isert_conn_closing(conn)))
 		isert_write_cancel(task);
 	else if (isert_submit_queue(conn, task))
-		isert_submit_kick(conn, false);
+		isert_submit_kick(conn);
 }
 
 static const struct isert_send_ops isert_fetch_ops = {
