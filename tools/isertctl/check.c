@@ -139,10 +139,12 @@ static void check_tcp_portal(const struct portal *portal)
 		return;
 
 	check_siw(portal);
+	/* LIO would load the module too, but not say why it cannot. */
 	advise(report(iser_portal_count ? STATUS_WARNING : STATUS_ERROR, "iser-off",
 		      "portal %s of %s does not have iSER enabled", portal->name,
 		      portal->group->name),
-	       "targetcli '%s/portals/%s' enable_iser true", portal->group->name, portal->name);
+	       "modprobe ib_isert && targetcli '%s/portals/%s' enable_iser true && targetcli saveconfig",
+	       portal->group->name, portal->name);
 	if (!portal->paths)
 		report_no_device(portal);
 }

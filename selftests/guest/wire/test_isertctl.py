@@ -68,6 +68,26 @@ def test_iser_off_and_a_group_that_serves_nobody(guest, backstores):
     assert list(check(guest)) == ["group-disabled", "no-lun", "no-acl"]
 
 
+@pytest.mark.fabrics("rxe")
+def test_the_fix_for_iser_off_says_why_the_module_does_not_load_and_lasts(guest, fabric):
+    guest.run("rmmod ib_isert; lab-start-dbus")
+    target = Target(fabric)
+    target.create()
+    target.add_portal(iser=False)
+    fix = check(guest)["iser-off"]
+
+    refusal = "/etc/modprobe.d/refuse.conf"
+    guest.run(f"mkdir -p /etc/modprobe.d; echo options ib_isert max_send_wr=x >{refusal}")
+    result = guest.attempt(fix, timeout=120)
+    guest.run(f"rm {refusal}")
+    assert "could not insert 'ib_isert': Invalid argument" in result.stderr
+
+    guest.run(fix, timeout=120)
+    assert "iser-off" not in check(guest)
+    saved = "/etc/rtslib-fb-target/saveconfig.json"
+    assert '"iser": true' in guest.run(f"cat {saved}; rm {saved}")
+
+
 def test_siw_collides_with_the_tcp_listener(guest, backstores):
     fabric = Fabric(guest, "siw").up()
     target = Target(fabric)
