@@ -32,6 +32,11 @@ static inline struct llist_node *isert_fifo_pop(struct isert_fifo *fifo)
 	return node;
 }
 
+static inline bool isert_fifo_is_empty(const struct isert_fifo *fifo)
+{
+	return !fifo->out && llist_empty(&fifo->in);
+}
+
 static inline void isert_fifo_put_back(struct isert_fifo *fifo, struct llist_node *node)
 {
 	node->next = fifo->out;

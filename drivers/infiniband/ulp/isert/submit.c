@@ -23,7 +23,7 @@ static void isert_submit_preempt_work(struct work_struct *work)
 	target_execute_cmd(&container_of(work, struct isert_task, preempt)->se_cmd);
 }
 
-static void isert_submit_write(struct isert_conn *conn, struct isert_task *task)
+static __always_inline void isert_submit_write(struct isert_conn *conn, struct isert_task *task)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
 	const u8 *cdb = se_cmd->t_task_cdb;
@@ -49,8 +49,9 @@ static void isert_submit_write(struct isert_conn *conn, struct isert_task *task)
 	}
 }
 
-static void isert_submit_task(struct isert_conn *conn, struct isert_task *task)
+static __always_inline void isert_submit_task(struct isert_conn *conn, struct llist_node *node)
 {
+	struct isert_task *task = llist_entry(node, struct isert_task, ready);
 	struct se_cmd *se_cmd = &task->se_cmd;
 
 	trace_isert_task_execute(conn->id, task->itt, se_cmd->data_length);
@@ -65,20 +66,32 @@ static void isert_submit_task(struct isert_conn *conn, struct isert_task *task)
 	}
 }
 
-void isert_submit_work(struct work_struct *work)
+static noinline void isert_submit_batch(struct isert_conn *conn, struct llist_node *node)
 {
-	struct isert_conn *conn = container_of(work, struct isert_conn, submit_work);
-	struct llist_node *node;
 	struct blk_plug plug;
 	int count = 0;
 
 	blk_start_plug(&plug);
-	while (count++ < ISERT_SUBMIT_BATCH && (node = isert_fifo_pop(&conn->ready)))
-		isert_submit_task(conn, llist_entry(node, struct isert_task, ready));
+	do {
+		isert_submit_task(conn, node);
+	} while (++count < ISERT_SUBMIT_BATCH && (node = isert_fifo_pop(&conn->ready)));
 	blk_finish_plug(&plug);
 
-	if (count > ISERT_SUBMIT_BATCH)
+	if (count == ISERT_SUBMIT_BATCH)
 		isert_submit_kick(conn);
+}
+
+void isert_submit_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, submit_work);
+	struct llist_node *node = isert_fifo_pop(&conn->ready);
+
+	if (!node)
+		return;
+	if (isert_fifo_is_empty(&conn->ready))
+		isert_submit_task(conn, node);
+	else
+		isert_submit_batch(conn, node);
 }
 
 /* When requests outrun this CPU: moves the backend's share to the one that LIO chose. */
