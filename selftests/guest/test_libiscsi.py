@@ -59,8 +59,9 @@ def test_its_iser_client_reads(guest, url):
 
 def test_its_broken_write_costs_only_that_connection(guest, target, initiator, url):
     """Debian's version declares immediate data that it does not send."""
-    writer = guest.spawn(f"iscsi-test-cu --dataloss --test=SCSI.Write10.Simple {url}")
-    guest.wait_until("busybox dmesg | grep -v taint | grep -q isert")
+    # A MODE SELECT. iscsi-test-cu would connect twice, and often crashes in between.
+    writer = guest.spawn(f"iscsi-swp --swp=on {url}")
+    guest.wait_until("busybox dmesg | grep -q 'closed: PDU declares more data than it carries'")
     writer.kill()
     round_trip(initiator.login(target))
     target.set_enabled(False)
