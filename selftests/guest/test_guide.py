@@ -78,6 +78,6 @@ def test_swapping_the_stock_module_for_ours_loses_no_io(guest, netdev):
 
     guest.run(guide.example("swap"))
     assert health.loaded_module(guest) == "ours"
-    traffic.flows()
+    traffic.resumes()
     traffic.stop()
     assert guest.run("isertctl check") == "No problems found."

@@ -62,7 +62,7 @@ def test_deleting_the_device_under_io(guest, fabric, backstores, initiator, port
     traffic = Traffic(guest, initiator.login(target, PATIENT).disk)
     fabric.delete_device()
     fabric.add_device()
-    traffic.flows()
+    traffic.resumes()
     traffic.stop()
 
 
@@ -97,7 +97,7 @@ def test_bond_failover(guest, fabric_kind, backstores, initiator):
     session = initiator.login(target, PATIENT | QUICK_PINGS)
     traffic = Traffic(guest, session.disk)
     guest.run("ip link set lab0 type bond active_slave lab2")
-    traffic.flows()
+    traffic.resumes()
     traffic.stop()
     session.logout()
     round_trip(initiator.login(target))

@@ -39,7 +39,7 @@ def test_a_partition_under_io(pair, fabric_kind):
     pair.impair("loss 100%")
     pair.initiator.wait_until(f"! grep -q LOGGED_IN {session.sysfs}/state")
     pair.impair("")
-    traffic.flows()
+    traffic.resumes()
     traffic.stop()
 
 

@@ -2,11 +2,12 @@
 """Verified I/O through a real initiator."""
 
 import json
+import re
 import shlex
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.lab import programs
+from tools.lab import CommandError, programs
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -52,13 +53,34 @@ class Traffic:
     """Round trips without end, many commands at a time, each with new data."""
 
     def __init__(self, guest, disk, sizes="4096 65536 2097152 8192"):
-        self.job = guest.spawn(f"exec {program('round-trip')} -r {disk} {sizes}")
+        self._guest = guest
+        self._command = f"exec {program('round-trip')} -r {disk} {sizes}"
+        self._start()
+
+    def _start(self):
+        self.job = self._guest.spawn(self._command)
         self.flows()
 
     def flows(self):
         """Wait for a whole round trip that began after this call."""
         for _ in range(self.job.stdout.count(b"\n") + 2):
             self.job.readline()
+
+    def resumes(self):
+        """Like flows(), after a lost connection.
+
+        ib_iser marks a connection as down before it stops its queue, and fails a command that
+        comes in between without sending it. Only that I/O error is excused.
+        """
+        try:
+            self.flows()
+        except CommandError:
+            log = self._guest.dmesg()
+            unsent = re.findall(r"iser: .* Failed to init task \w+, err = -19", log)
+            if not unsent or log.count("I/O error, dev") != len(unsent):
+                raise
+            self.assert_failed_cleanly()
+            self._start()
 
     def stop(self):
         """Finish the round trip in hand. Fails if any of them met an error or a wrong byte."""

@@ -113,7 +113,7 @@ def use_and_remove(machine, removal):
         traffic = Traffic(guest, session.disk)
         guest.run(guide.example("swap"))
         assert health.loaded_module(guest) == "stock"
-        traffic.flows()
+        traffic.resumes()
         traffic.stop()
 
         places = "/usr/src /usr/bin /usr/local /usr/share/man /var/lib/dkms /lib/modules"
