@@ -12,7 +12,7 @@ from initiator import pdu, scsi
 from initiator.agent import REMOTE_WRITE, ClosedError
 from initiator.pdu import HEADERS_SIZE, Op, RejectReason, Request, Stag, Tmf
 from initiator.profile import LINUX
-from workloads import KIB
+from workloads import KIB, MIB
 
 from . import states
 from .harness import case, fresh
@@ -377,12 +377,17 @@ def test_peer_that_stops_receiving(wire, disk, bystander):
     wire.wait_for_connections(1)
 
 
-def test_expected_length_of_4_gib(wire, disk, bystander):
-    """LIO would allocate all of it for a command whose CDB asks for 24 bytes."""
-    session = wire.login()
-    command = session.writing(scsi.persistent_reserve_out(0), bytes(16 * KIB))
-    with bystander.working():
-        session.send(replace(command, word_20=2**32 - 512))
-        wire.agent.wait(lambda: session.unclaimed or session.connection.closed, "a refusal")
-    assert not any(response.good for response in session.unclaimed)
-    assert "oom-killer" not in wire.guest.dmesg()
+def test_the_limit_on_a_commands_length(wire, disk, bystander):
+    """LIO would allocate the whole expected length, even where the CDB asks for 24 bytes."""
+    for length in 32 * MIB + 512, 1024 * MIB, 2**32 - 512:
+        with case(length), bystander.working():
+            session = wire.login()
+            command = session.writing(scsi.persistent_reserve_out(0), bytes(16 * KIB))
+            assert session.run(replace(command, word_20=length)).sense == scsi.INVALID_FIELD_IN_CDB
+            (line,) = wire.complaints(session)
+            assert line.endswith(f"a command of {length} bytes: the limit is {32 * MIB}")
+            wire.assert_serves(session)
+
+    data = fresh(32 * MIB)
+    session.write(0, data)
+    assert session.reads_back(0, data)
