@@ -70,7 +70,7 @@ def test_multipath(guest, netdev):
     Traffic(guest, "/dev/dm-0").stop()
 
 
-def test_swapping_the_stock_module_for_ours_loses_no_io(guest, netdev):
+def test_swapping_the_stock_module_for_ours_under_io(guest, netdev):
     guest.run("rmmod ib_isert; insmod /lib/modules/*/kernel/ib_isert.ko")
     guest.run(guide.example("rxe", "configfs", NETDEV=netdev))
     assert "[stock-module]" in guest.attempt("isertctl check").stdout

@@ -79,8 +79,11 @@ class Traffic:
             unsent = re.findall(r"iser: .* Failed to init task \w+, err = -19", log)
             if not unsent or log.count("I/O error, dev") != len(unsent):
                 raise
-            self.assert_failed_cleanly()
-            self._start()
+            self.restart_after_io_error()
+
+    def restart_after_io_error(self):
+        self.assert_failed_cleanly()
+        self._start()
 
     def stop(self):
         """Finish the round trip in hand. Fails if any of them met an error or a wrong byte."""

@@ -35,7 +35,7 @@ class Scene:
         self.clients = [
             Client(number, self.wires[number % 2], dice, self.counts) for number in range(CLIENTS)
         ]
-        self._disk = self._traffic = None
+        self._traffic = None
 
     @functools.cached_property
     def allocation_sites(self):
@@ -53,11 +53,8 @@ class Scene:
         target.add_lun(self.backstores.ramdisk())
         # A device that is never deleted: ib_iser would lose the mappings of its commands.
         portal = f"{Fabric(self.guest, 'rxe', 2).up().address}:{target.port}"
-        self._disk = Initiator(self.guest).login(target, PATIENT, portal=portal).disk
-        self._start_traffic()
-
-    def _start_traffic(self):
-        self._traffic = Traffic(self.guest, self._disk, "4096 8704 73728")
+        disk = Initiator(self.guest).login(target, PATIENT, portal=portal).disk
+        self._traffic = Traffic(self.guest, disk, "4096 8704 73728")
 
     def check_open_iscsi(self, may_fail):
         """Wait until its I/O flows. Only a failure that was injected may have cost it a command."""
@@ -67,9 +64,8 @@ class Scene:
         except CommandError:
             if not may_fail:
                 raise
-            self._traffic.assert_failed_cleanly()
+            self._traffic.restart_after_io_error()
             self.counts["open-iscsi I/O errors from injected failures"] += 1
-            self._start_traffic()
 
     def stop_open_iscsi(self):
         self._traffic.stop()
