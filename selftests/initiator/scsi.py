@@ -7,6 +7,8 @@ BLOCK = 512
 PI_SIZE = 8
 
 CHECK_CONDITION = 0x02
+BUSY = 0x08
+TASK_SET_FULL = 0x28
 TASK_ABORTED = 0x40
 
 UNIT_ATTENTION = 0x6
@@ -19,10 +21,11 @@ GUARD_CHECK_FAILED = (0xB, 0x10, 0x01)
 REFERENCE_TAG_CHECK_FAILED = (0xB, 0x10, 0x03)
 
 TEST_UNIT_READY = bytes(6)
+SYNCHRONIZE_CACHE = b"\x35" + bytes(9)
 
 
-def inquiry(allocation_length: int) -> bytes:
-    return struct.pack(">B2xHx", 0x12, allocation_length)
+def inquiry(allocation_length: int, page: int | None = None) -> bytes:
+    return struct.pack(">B?BHx", 0x12, page is not None, page or 0, allocation_length)
 
 
 def read(lba: int, blocks: int, protect: int = 0) -> bytes:
@@ -31,6 +34,32 @@ def read(lba: int, blocks: int, protect: int = 0) -> bytes:
 
 def write(lba: int, blocks: int, protect: int = 0) -> bytes:
     return struct.pack(">BBQI2x", 0x8A, protect << 5, lba, blocks)
+
+
+def write_same(lba: int, blocks: int) -> bytes:
+    return struct.pack(">BxQI2x", 0x93, lba, blocks)
+
+
+def compare_and_write(lba: int) -> bytes:
+    return struct.pack(">BxQ3xB2x", 0x89, lba, 1)
+
+
+def unmap(*ranges: tuple[int, int]) -> tuple[bytes, bytes]:
+    """The CDB and the parameter list, for pairs of an LBA and a count."""
+    descriptors = b"".join(struct.pack(">QI4x", *pair) for pair in ranges)
+    data = struct.pack(">HH4x", len(descriptors) + 6, len(descriptors)) + descriptors
+    return struct.pack(">B6xHx", 0x42, len(data)), data
+
+
+def extended_copy(source: bytes, destination: bytes, lba: int, blocks: int) -> tuple[bytes, bytes]:
+    """The same, to copy from block 0 of one LUN to another. Both are given by their NAA names."""
+    luns = b"".join(
+        struct.pack(">B3xBBxB16s5x3s", 0xE4, 1, 3, len(name), name, BLOCK.to_bytes(3))
+        for name in (source, destination)
+    )
+    segment = struct.pack(">BxHHH2xHQQ", 0x02, 0x18, 0, 1, blocks, 0, lba)
+    data = struct.pack(">xBH4xI4x", 0x10, len(luns), len(segment)) + luns + segment
+    return struct.pack(">B9xI2x", 0x83, len(data)), data
 
 
 def write_same_32(lba: int, blocks: int) -> bytes:

@@ -101,3 +101,30 @@ class Backstores:
             dmsetup create {name} --table "0 $(blockdev --getsz {device}) {table}"
         """)
         return f"/dev/mapper/{name}"
+
+    def overtaking(self, device: str) -> tuple[str, str]:
+        """Return a device on which later writes can pass earlier ones, and a gate.
+
+        Writes go through the gate, which dmsetup can suspend, until the message "switch_group 2".
+        """
+        gate, number = self.delayed(device), next(self._numbers)
+        paths = f"/dev/mapper/writes{number}", self.delayed(device)
+        groups = " ".join(f"service-time 0 1 0 {path}" for path in paths)
+        self.guest.run(f"""
+            modprobe -a dm_multipath dm_service_time
+            all="0 $(blockdev --getsz {device})"
+            dmsetup create writes{number} --table "$all delay {device} 0 0 {gate} 0 0"
+            dmsetup create lanes{number} --table "$all multipath 2 queue_mode bio 0 2 1 {groups}"
+        """)
+        return f"/dev/mapper/lanes{number}", gate
+
+    def file_system(self, device: str, kind: str = "ext4") -> str:
+        """Make and mount a file system, and return its directory."""
+        directory = f"/run/disks/{next(self._numbers)}"
+        options = {"ext4": "-b 4096 -E nodiscard,lazy_itable_init=0", "xfs": "-K"}[kind]
+        self.guest.run(f"""
+            mkfs.{kind} -q {options} {device}
+            mkdir -p {directory}
+            mount {device} {directory}
+        """)
+        return directory

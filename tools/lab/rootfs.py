@@ -11,6 +11,7 @@ PACKAGES = [
     "dbus-daemon",
     "dbus-system-bus-common",
     "dmsetup",
+    "e2fsprogs",
     "fio",
     "ibverbs-providers",
     "ibverbs-utils",

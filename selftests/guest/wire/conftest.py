@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("wire.harness", "wire.states")
 
-from .harness import Bystander, Gate, Wire  # noqa: E402
+from .harness import Bystander, Freezer, Gate, Wire  # noqa: E402
 
 
 @pytest.fixture
@@ -29,6 +29,12 @@ def tas():
 def gate(target, backstores, tas):
     """As LUN 0, a disk of 32 MiB that can be made to hold its commands."""
     return Gate(target, backstores, emulate_tas=int(tas))
+
+
+@pytest.fixture
+def freezer(target, backstores):
+    """As LUN 0, a file of 16 MiB whose writes can be made to block."""
+    return Freezer(target, backstores)
 
 
 @pytest.fixture

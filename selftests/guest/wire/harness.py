@@ -146,6 +146,55 @@ class Gate:
         return suspended(self.guest, self.backstore)
 
 
+class Freezer:
+    """A LUN on a file. While its file system is frozen, a write sleeps in whoever submits it."""
+
+    def __init__(self, target, backstores, **attributes):
+        self.guest = target.guest
+        self.directory = backstores.file_system(backstores.brd())
+        self.backstore = backstores.fileio(16, file=f"{self.directory}/file", **attributes)
+        self.lun = target.add_lun(self.backstore)
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Yields a function that waits until so many writes sleep there, and counts them."""
+        count = "$(grep -ls percpu_rwsem_wait /proc/[0-9]*/wchan | wc -l)"
+
+        def asleep(least):
+            self.guest.wait_until(f"[ {count} -ge {least} ]")
+            return int(self.guest.run(f"echo {count}"))
+
+        self.guest.run(f"fsfreeze --freeze {self.directory}")
+        yield asleep
+        self.guest.run(f"fsfreeze --unfreeze {self.directory}")
+
+
+class Overtaker:
+    """A LUN whose backend lets new writes pass the ones that it holds."""
+
+    def __init__(self, target, backstores):
+        self.guest = target.guest
+        disk = backstores.null_blk(memory_backed=1, discard=1, max_sectors=1024)
+        self.device, self._gate = backstores.overtaking(disk)
+        thin = {"emulate_tpu": 1, "max_unmap_block_desc_count": 8}
+        self.backstore = backstores.iblock(self.device, **thin)
+        self.lun = target.add_lun(self.backstore)
+        self._in_flight = f"/sys/dev/block/$(stat -L -c %Hr:%Lr {self.device})/inflight"
+
+    @contextlib.contextmanager
+    def holding(self):
+        """Yields a function that waits until a write is held, and then lets later ones pass."""
+
+        def let_others_pass():
+            self.guest.wait_until(f"read _ writes <{self._in_flight}; [ $writes -gt 0 ]")
+            self.guest.run(f"dmsetup message {self.device} 0 switch_group 2")
+
+        self.guest.run(f"dmsetup message {self.device} 0 switch_group 1")
+        self.guest.run(f"dmsetup suspend {self._gate}")
+        yield let_others_pass
+        self.guest.run(f"dmsetup resume {self._gate}")
+
+
 class Bystander:
     def __init__(self, wire, backstores):
         target = Target(wire.target.fabric, f"{wire.target.iqn}-2").up()

@@ -29,25 +29,17 @@ def test_ping_data_is_echoed(wire):
 
 
 def test_pings_and_data_outs_are_served_while_the_backend_blocks_its_caller(
-    guest, wire, target, backstores, bystander
+    wire, target, freezer, bystander
 ):
-    """A buffered write to a frozen file system sleeps in the thread that submits it."""
-    device = backstores.brd(mib=320)
-    guest.run(f"mkdir -p /mnt; mkfs.xfs -q -K {device}; mount {device} /mnt")
-    control = "fd_dev_name=/mnt/file,fd_dev_size=8388608,fd_buffered_io=1"
-    target.add_lun(backstores.create("fileio", control))
     target.set_params(InitialR2T="No")
     session = wire.login()
-    guest.run("fsfreeze --freeze /mnt")
-    try:
+    with freezer.frozen():
         writes = []
         for n in range(MANY // 4):
             writes.append(session.start(session.block_write(n * 128, fresh(64 * KIB))))
             session.ping()
         with bystander.working():
             assert not session.unclaimed
-    finally:
-        guest.run("fsfreeze --unfreeze /mnt; umount --lazy /mnt")
     for n, write in enumerate(writes):
         session.finish(write)
         assert session.reads_back(n * 128, write.payload)

@@ -4,7 +4,8 @@
  * order that they became ready. It is the only context that enters a backend, so
  * one that blocks holds up no response, no Data-Out and no ping.
  *
- * It goes on after the connection has closed: the teardown waits for its commands.
+ * Once the connection has closed it starts no write: the initiator may have gone
+ * on by another path.
  */
 #include <linux/blkdev.h>
 #include <scsi/scsi_proto.h>
@@ -32,7 +33,7 @@ static __always_inline void isert_submit_write(struct isert_conn *conn, struct i
 	atomic_long_add(task->expected_len, &conn->lio->sess->rx_data_octets);
 	WRITE_ONCE(conn->stats.write_bytes, conn->stats.write_bytes + task->expected_len);
 
-	if (unlikely(isert_task_aborted(task)))
+	if (unlikely(isert_task_aborted(task) || isert_conn_closing(conn)))
 		reason = TCM_CHECK_CONDITION_ABORT_CMD;
 	else if (unlikely(task->wire.sg))
 		reason = isert_pi_separate(task);
