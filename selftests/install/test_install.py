@@ -119,7 +119,8 @@ def use_and_remove(machine, removal):
         places = "/usr/src /usr/bin /usr/local /usr/share/man /var/lib/dkms /lib/modules"
         left = guest.run(f"find {places} -name '*isert*'")
         assert left == f"/lib/modules/{machine.kernel.release}/kernel/ib_isert.ko"
-        assert health.reset(guest)[0] == []
+        if problems := health.reset(guest)[0]:
+            pytest.fail("\n".join(problems), pytrace=False)
 
 
 def test_packages(machine, clone):

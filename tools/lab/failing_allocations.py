@@ -62,7 +62,7 @@ def check_log(log: str) -> None:
     """Refuse any kernel report but vmalloc's, which gives one for each allocation that fails."""
     log = re.sub(r"(?s)vmalloc error.*?</TASK>", "", log)
     if report := health.KERNEL_REPORT.search(log):
-        raise host.LabError(f"kernel report:\n{log[max(report.start() - 500, 0) :][:8000]}")
+        raise host.LabError(f"kernel report:\n{log[max(report.start() - 500, 0) :]}")
 
 
 @contextlib.contextmanager

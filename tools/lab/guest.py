@@ -87,7 +87,7 @@ class Guest:
         module = modules.build_isert(self.kernel)
         self.isert_build = module.parent
         self.isert = self._dir / module.name
-        for file in [module, *module.parent.glob("*.gcno")]:
+        for file in [module, *module.parent.rglob("*.gcno")]:
             shutil.copy(file, self._dir)
         return self.isert
 
@@ -95,6 +95,8 @@ class Guest:
         options = self.options
         root = options.root or rootfs.image(options.extra_packages)
         bounce = "swiotlb=131072,force" if options.strict else ""
+        # The guest's own measurement of it goes wrong if the host preempts QEMU meanwhile.
+        clock = "" if options.icount else f"tsc_early_khz={host.tsc_khz()}"
         folder = "local,security_model=none,multidevs=remap"
         return [
             *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64,+rdrand"),
@@ -103,7 +105,7 @@ class Guest:
             *(("-icount", "shift=0,sleep=off") if options.icount else ()),
             *("-smp", str(options.cpus), "-m", str(options.memory_mib)),
             *("-kernel", str(self.kernel.image), "-initrd", str(self._dir / "initramfs")),
-            *("-append", f"{COMMAND_LINE} {bounce} {options.command_line}"),
+            *("-append", f"{COMMAND_LINE} {bounce} {clock} {options.command_line}"),
             *("-drive", f"file={root},format=raw,if=virtio,snapshot=on"),
             *("-virtfs", f"{folder},mount_tag=share,path={self.share}"),
             *("-virtfs", f"{folder},mount_tag=checkout,path={host.CHECKOUT},readonly=on"),
@@ -132,7 +134,7 @@ class Guest:
                 pass_fds=inherited,
             )
         cleanup.callback(self.power_off)
-        self._channel = Channel(ours, lambda: self.console()[-10000:])
+        self._channel = Channel(ours, self.console)
 
     def __enter__(self) -> Self:
         return self

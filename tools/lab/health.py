@@ -89,11 +89,11 @@ def reset(guest: Guest) -> tuple[list[str], str]:
         log = guest.run("busybox dmesg -c", timeout=15)
     except LabError:
         problems.append("the guest does not answer")
-        log = guest.console()[-30000:]
+        log = guest.console()
     log = _LIOS_OWN_REPORT.sub("", log)
     if report := KERNEL_REPORT.search(log):
         start = log.rfind("\n", 0, report.start()) + 1
-        problems.append(f"kernel report:\n{log[start : start + 5000]}")
+        problems.append(f"kernel report:\n{log[start:]}")
     return problems, log
 
 

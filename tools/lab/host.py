@@ -47,3 +47,9 @@ def debian_mirror() -> str:
     if not (mirrors := run(*query).split()):
         raise LabError("apt knows no Debian mirror: run apt-get update")
     return mirrors[0]
+
+
+def tsc_khz() -> int:
+    """Return the rate of the time-stamp counter, which guests share. BogoMIPS are twice that."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return round(500 * next(float(x.split(":")[1]) for x in lines if x.startswith("bogomips")))
