@@ -15,7 +15,7 @@ PYTHON = /usr/bin/python3
 LAB = $(PYTHON) -m tools.lab --kernel $(KERNEL) --module $(MODULE)
 
 .PHONY: modules install uninstall clean help demo test test-unit test-guest coverage bench soak lint
-.PHONY: deb dkms-install dkms-uninstall test-tools test-install
+.PHONY: test-races deb dkms-install dkms-uninstall test-tools test-install
 
 define HELP
 make             build ib_isert.ko for the running kernel, or for KDIR=DIRECTORY
@@ -32,8 +32,9 @@ make test-install
                  install by DKMS in clean roots, and boot them
 make test-guest  test the module in QEMU guests
     TEST=WORDS     only the tests whose names match, as for pytest -k
-    KERNEL=NAME    6.12 (the default), 6.1, 7.3 or debug
+    KERNEL=NAME    6.12 (the default), 6.1, 7.3, debug or kcsan
     MODULE=stock   the kernel's own ib_isert instead of ours
+make test-races  run the data, loss and abort tests on CPUs that really run at once
 make coverage    show which lines the tests have run, after make test KERNEL=debug
 make bench       count the instructions that an I/O costs, ours beside the stock module's
     ROWS=NAMES     rows or suites: main (the default), all, or see BENCH_FLAGS=--list
@@ -76,7 +77,11 @@ help:
 demo:
 	@$(LAB) demo
 
-test: $(if $(TEST),,test-unit test-tools test-install) test-guest
+# One stage after the other, whichever fail.
+test:
+	@failed=; for stage in $(if $(TEST),,test-unit test-tools test-install) test-guest; do \
+		$(MAKE) $$stage || failed="$$failed $$stage"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed"; false; }
 
 test-unit:
 	@$(LAB) install clang libclang-rt-14-dev libcmocka-dev
@@ -97,6 +102,12 @@ test-guest:
 	@$(LAB) prepare
 	$(PYTHON) -m pytest selftests/guest -n $(GUESTS) -k '$(TEST)' \
 		--kernel $(KERNEL) --module $(MODULE) $(PYTEST_FLAGS)
+
+RACY = test_field_failures or test_transfers or test_loss or test_task_ or test_late_ or test_stalls
+
+test-races:
+	@$(MAKE) test-guest GUESTS=0 TEST='($(RACY)) and not harsh$(if $(TEST), and ($(TEST)))' \
+		PYTEST_FLAGS='--parallel-cpus $(PYTEST_FLAGS)'
 
 coverage:
 	@$(LAB) coverage

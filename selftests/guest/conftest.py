@@ -30,6 +30,7 @@ def pytest_addoption(parser):
     parser.addoption("--kernel", default=kernels.DEFAULT, choices=list(kernels.KERNELS))
     parser.addoption("--module", default="ours", choices=["ours", "stock"])
     parser.addoption("--strict-adapter", action="store_true", help="make rxe as harsh as hardware")
+    parser.addoption("--parallel-cpus", action="store_true", help="a host thread for each CPU")
     parser.addoption("--seed", type=int, default=1, help="for the random PDU sequences")
     parser.addoption("--pdus", type=int, default=600, help="how many random PDUs to send")
 
@@ -78,7 +79,7 @@ class SharedBoot:
         damage = []
         for guest in guests:
             problems, log = health.reset(guest)
-            test.add_report_section("teardown", "kernel log", log[-20000:])
+            test.add_report_section("teardown", "kernel log", log)
             damage += problems
         if damage:
             self.close(healthy=False)
@@ -104,8 +105,9 @@ def shared_boot():
 @pytest.fixture
 def options(request):
     chosen = Options(request.config.getoption("kernel"), request.config.getoption("module"))
-    chosen = dataclasses.replace(chosen, strict=request.config.getoption("strict_adapter"))
-    return dataclasses.replace(chosen, **guest_options(request.node))
+    given = {"strict": "strict_adapter", "parallel": "parallel_cpus"}
+    flags = {field: request.config.getoption(option) for field, option in given.items()}
+    return dataclasses.replace(chosen, **flags | guest_options(request.node))
 
 
 @pytest.fixture

@@ -81,23 +81,26 @@ def _newest(series: str) -> Kernel:
     return _debian(series, "amd64", archive, rootfs.toolchain("trixie"))
 
 
-def _debug(series: str) -> Kernel:
+def _debug(series: str, recipe: debug_kernel.Recipe) -> Kernel:
     name = f"linux-source-{series}"
     packages = apt.HOST_ARCHIVE.resolve(name, follow=name)
-    inputs = (packages, debug_kernel.settings(), debug_kernel.MAKE_VARIABLES)
+    inputs = (packages, recipe.settings, recipe.make_variables)
     tree = cache.entry(
-        "kernel-debug", inputs, lambda into: debug_kernel.build(source(series), into)
+        "kernel-debug", inputs, lambda into: debug_kernel.build(source(series), recipe, into)
     )
     release = (tree / "headers/include/config/kernel.release").read_text().strip()
     # The pc machine computes its PCI interrupts in ACPI code, for 30 s a device on this kernel.
     return Kernel(release, tree / "bzImage", tree / "headers", (tree / "modules",), "q35")
 
 
-KERNELS: dict[str, Callable[[], Kernel]] = {
+DEBIANS: dict[str, Callable[[], Kernel]] = {
     "6.1": lambda: _debian("6.1", "amd64"),
     "6.12": lambda: _debian("6.12", "6.12-amd64"),
     "7.3": lambda: _newest("7.3"),
-    DEBUG: lambda: _debug(DEFAULT),
+}
+KERNELS = DEBIANS | {
+    DEBUG: lambda: _debug(DEFAULT, debug_kernel.memory_checkers()),
+    "kcsan": lambda: _debug(DEFAULT, debug_kernel.race_checker()),
 }
 
 
