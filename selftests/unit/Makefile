@@ -6,8 +6,8 @@ FUZZ_RUNS ?= 500000
 
 MODULE = ../../drivers/infiniband/ulp/isert
 OUT = ../../.build/unit
-LOGIC = $(addprefix $(MODULE)/,pdu.c keys.c sizing.c)
-HEADERS = $(wildcard $(MODULE)/*.h *.h shim/*/*.h)
+LOGIC = $(wildcard $(MODULE)/wire/*.c)
+HEADERS = $(wildcard $(MODULE)/wire/*.h *.h shim/*.h shim/*/*.h)
 TESTS = $(basename $(wildcard test_*.c))
 FUZZERS = $(basename $(wildcard fuzz_*.c))
 

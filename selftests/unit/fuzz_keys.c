@@ -4,7 +4,7 @@
 #include <linux/kernel.h>
 #include <string.h>
 
-#include "keys.h"
+#include "wire/keys.h"
 
 #define MAX_SEGMENT_LEN 4096
 

@@ -4,7 +4,7 @@
 #include <linux/kernel.h>
 #include <string.h>
 
-#include "pdu.h"
+#include "wire/pdu.h"
 
 #define SEGMENT_LEN 512
 

@@ -4,7 +4,7 @@
 
 #include "unit.h"
 
-#include "credit.h"
+#include "wire/credit.h"
 
 static void credits_match_a_plain_count_across_wrap_around(void **state)
 {

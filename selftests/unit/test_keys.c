@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unit.h"
 
-#include "keys.h"
+#include "wire/keys.h"
 
 static struct isert_keys keys;
 static char output[ISERT_LOGIN_TEXT_LEN];

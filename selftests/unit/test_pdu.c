@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unit.h"
 
-#include "pdu.h"
+#include "wire/pdu.h"
 
 static struct isert_hdr control(u8 opcode, u32 ahs_len, u32 data_len)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "unit.h"
 
-#include "pdu.h"
-#include "sizing.h"
+#include "wire/pdu.h"
+#include "wire/sizing.h"
 
 /* Small values are the interesting ones. */
 static u32 random_limit(void)
@@ -74,9 +74,9 @@ static void a_receive_buffer_holds_the_largest_pdu(void **state)
 		u32 sges = random_in(1, ISERT_MAX_RECV_SGES), chunk = SZ_4K << random_in(0, 4);
 		u32 most = isert_max_segment_len(sges, chunk), total = 0;
 		u32 segment = random_in(0, 9) ? random_in(512, most) : most;
-		struct isert_rx_layout layout;
+		struct isert_recv_layout layout;
 
-		isert_lay_out_rx(&layout, segment, sges, chunk);
+		isert_lay_out_recv(&layout, segment, sges, chunk);
 		assert_in_range(layout.count, 1, sges);
 		assert_true(layout.aligned ? layout.len[0] == 76 : layout.len[0] > 76);
 		for (j = 0; j < layout.count; j++) {
@@ -89,10 +89,10 @@ static void a_receive_buffer_holds_the_largest_pdu(void **state)
 
 static void six_entries_receive_the_longest_segment_in_place(void **state)
 {
-	struct isert_rx_layout layout;
+	struct isert_recv_layout layout;
 
 	assert_int_equal(isert_max_segment_len(6, SZ_64K), SZ_256K);
-	isert_lay_out_rx(&layout, SZ_256K, 6, SZ_64K);
+	isert_lay_out_recv(&layout, SZ_256K, 6, SZ_64K);
 	assert_true(layout.aligned);
 }
 

@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-#include "state.h"
+#include "wire/state.h"
 
 static void states_only_move_forward(void **unused)
 {
@@ -43,11 +43,32 @@ static void racing_closers_start_one_teardown(void **unused)
 	assert_int_equal(ours + theirs, ROUNDS);
 }
 
+static void a_command_that_has_started_cannot_be_taken_back(void **unused)
+{
+	int to;
+
+	for (to = ISERT_TASK_FREE; to <= ISERT_TASK_ANSWERED; to++)
+		assert_int_equal(!!(isert_task_sources(to) & ISERT_TASK_BIT(EXECUTING)),
+				 to == ISERT_TASK_ANSWERED);
+}
+
+static void a_cancelled_command_never_comes_alive(void **unused)
+{
+	unsigned int cancelled = ISERT_TASK_UNANSWERED & ~ISERT_TASK_LIVE;
+	int to;
+
+	for (to = ISERT_TASK_FREE; to <= ISERT_TASK_ANSWERED; to++)
+		if (ISERT_TASK_LIVE >> to & 1)
+			assert_int_equal(isert_task_sources(to) & cancelled, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(states_only_move_forward),
 		cmocka_unit_test(racing_closers_start_one_teardown),
+		cmocka_unit_test(a_command_that_has_started_cannot_be_taken_back),
+		cmocka_unit_test(a_cancelled_command_never_comes_alive),
 	};
 
 	return cmocka_run_group_tests(tests, seed_random, NULL);

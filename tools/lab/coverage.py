@@ -27,7 +27,8 @@ def collect(guest: Guest) -> None:
     counters.mkdir()
     # The files give no size, so cp would leave them empty.
     guest.run(f"""
-        for file in /sys/kernel/debug/gcov{guest.isert_build}/*.gcda; do
+        cd /sys/kernel/debug/gcov{guest.isert_build} || exit 0
+        for file in *.gcda */*.gcda; do
             [ ! -e $file ] || cat $file >/share/gcov/${{file##*/}}
         done
     """)
@@ -36,7 +37,7 @@ def collect(guest: Guest) -> None:
         shutil.copy(module.with_name(f"{data.stem}.gcno"), counters)
         found = json.loads(host.run("gcov", "--json-format", "--stdout", data))
         for file in found["files"]:
-            if (path := Path(file["file"])).parent == guest.isert_build:
+            if (path := Path(file["file"])).is_relative_to(guest.isert_build):
                 lines += [(path.name, line["line_number"], line["count"]) for line in file["lines"]]
     _records(module).mkdir(parents=True, exist_ok=True)
     (_records(module) / f"{uuid.uuid4()}.json").write_text(json.dumps(lines))

@@ -20,6 +20,8 @@ NAME = "iqn.2027-01.test.lab:script"
 OTHER_NAME = "iqn.2027-01.test.lab:other"
 CHAP = ("script", "a-secret-of-some-length")
 CONNECTIONS = "/sys/kernel/isert/connections"
+# The age in seconds from which a write of a session that seems alive must give way.
+OVERDUE = 2.1
 
 _seeds = itertools.count(1)
 
@@ -69,6 +71,13 @@ class Wire:
     def login(self, profile=LINUX, **arguments):
         return self.connect(profile, **arguments).login()
 
+    def ready(self, **arguments):
+        """Log in, and take the unit attention that each LUN but the last has for a new ACL."""
+        session = self.login(**arguments)
+        for lun in range(len(self.target.luns)):
+            session.clear_unit_attentions(lun)
+        return session
+
     def successor(self, session):
         """A new connection from the same initiator port."""
         new = self.connect(name=session.identity["InitiatorName"])
@@ -96,6 +105,10 @@ class Wire:
         else:
             counter = "rdma resource show qp | grep -c -v -e ib_core -e verbs-agent"
         self.guest.wait_until(f'[ "$({counter})" = {count} ]', timeout)
+
+    def wait_for_ended(self, count):
+        """Wait until so many connections have ended, and wait for a backend."""
+        self.guest.wait_until(f"[ $(grep -lsx closed {CONNECTIONS}/*/state | wc -l) = {count} ]")
 
     def attribute(self, session, name):
         """A number from the connection's directory in sysfs."""

@@ -5,11 +5,9 @@ Each takes a session with InitialR2T=No, whose LUN 0 is behind a shut gate, and 
 command last, so that the next PDU follows closely.
 """
 
-import time
 from dataclasses import dataclass, field
 
 from initiator import pdu, scsi
-from initiator.agent import PATIENCE
 from workloads import KIB, MIB
 
 from .harness import fresh
@@ -57,9 +55,13 @@ def write_between_data_outs_with_more_to_solicit(session):
     return _short_of_data(session, session.block_write(0, fresh(128 * KIB)), 1)
 
 
+def with_attribute(command, attribute):
+    command.flags = command.flags & ~pdu.SIMPLE | attribute
+    return command
+
+
 def ordered_behind_another(session):
-    task = session.block_read(0, scsi.BLOCK)
-    task.flags = task.flags & ~pdu.SIMPLE | pdu.ORDERED
+    task = with_attribute(session.block_read(0, scsi.BLOCK), pdu.ORDERED)
     ahead = read_at_backend(session).task
     return Pending(session.start(task), ahead=[ahead])
 
@@ -87,21 +89,12 @@ ABORTABLE = [
 EVERY = [*ABORTABLE, write_that_failed_before_its_data, write_ahead_of_its_turn]
 
 
-def await_abort(wire, session, abort):
-    """Wait until the abort is done, or LIO has marked the commands and waits for them."""
-    deadline = time.monotonic() + PATIENCE
-    while wire.guest.attempt("grep -qs target_put_cmd_and_wait /proc/[0-9]*/wchan").status:
-        session.ping()
-        if session.answered(abort):
-            return
-        assert time.monotonic() < deadline, "the abort has not begun"
-
-
-def start_abort(wire, owner, task, aborter, function):
+def start_abort(owner, task, aborter, function):
     if aborter is not owner:
         owner.ping()
     named = task if function == pdu.Tmf.ABORT_TASK else None
     # Either kind of delivery, by turns.
     abort = aborter.send(pdu.tmf(function, task=named, immediate=task.itt % 2 == 0))
-    await_abort(wire, aborter, abort)
+    # A function marks its commands as it arrives.
+    aborter.ping()
     return abort

@@ -76,9 +76,9 @@ def test_loss_while_an_abort_waits_for_the_command(wire, gate, unsolicited_data,
             with gate.shut():
                 task = state(session).task
                 if aborter == "itself":
-                    states.start_abort(wire, session, task, session, Tmf.ABORT_TASK)
+                    states.start_abort(session, task, session, Tmf.ABORT_TASK)
                 else:
-                    reset = states.start_abort(wire, session, task, other, Tmf.LUN_RESET)
+                    reset = states.start_abort(session, task, other, Tmf.LUN_RESET)
                 session.connection.destroy()
             if aborter == "another":
                 assert other.reply(reset).code == pdu.TmfResult.COMPLETE
@@ -89,7 +89,7 @@ def test_loss_of_the_session_that_resets_another(wire, gate):
     session, other = wire.login(), wire.login(name=OTHER_NAME)
     with gate.shut():
         task = states.write_at_backend(session).task
-        states.start_abort(wire, session, task, other, Tmf.LUN_RESET)
+        states.start_abort(session, task, other, Tmf.LUN_RESET)
         other.connection.destroy()
     assert not session.reply(task).good
     recover(wire, other, others=1)

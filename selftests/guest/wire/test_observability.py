@@ -197,7 +197,7 @@ def test_tracepoints_follow_commands_and_the_connection(guest, wire, gate, trace
     with gate.shut() as arrived:
         aborted = states.read_at_backend(session).task
         arrived(1)
-        abort = states.start_abort(wire, session, aborted, session, Tmf.ABORT_TASK)
+        abort = states.start_abort(session, aborted, session, Tmf.ABORT_TASK)
     session.reply(abort)
     session.logout()
     wait_for_no_connection(guest)

@@ -35,7 +35,7 @@ def abort_in_state(wire, gate, session, state, aborter, function):
     """Return the commands of a state, once the function has completed."""
     with gate.shut():
         pending = state(session)
-        abort = states.start_abort(wire, session, pending.task, aborter, function)
+        abort = states.start_abort(session, pending.task, aborter, function)
         settle(session, pending)
     assert aborter.reply(abort).code == TmfResult.COMPLETE
     return pending
@@ -81,7 +81,7 @@ def test_aborted_write_need_not_be_finished(wire, gate, session):
     for aborter, function in (session, Tmf.ABORT_TASK), (other, Tmf.LUN_RESET):
         with case(function):
             task = states.write_with_immediate_data_only(session).task
-            abort = states.start_abort(wire, session, task, aborter, function)
+            abort = states.start_abort(session, task, aborter, function)
             assert aborter.reply(abort).code == TmfResult.COMPLETE
             assert_ended(session, [task], with_status=aborter is other)
     wire.assert_whole(session, gate, DEPTH)
@@ -94,6 +94,10 @@ def reserve_out(session, action, key, action_key):
     return session.start(session.writing(cdb, scsi.reservation_keys(key, action_key)))
 
 
+def wait_for_lio_to_abort(wire):
+    wire.guest.wait_until("grep -qs target_put_cmd_and_wait /proc/[0-9]*/wchan")
+
+
 def test_preempt_and_abort(wire, gate, session):
     other = wire.login(name=OTHER_NAME)
     other.finish(reserve_out(other, REGISTER, 0, 2))
@@ -103,7 +107,7 @@ def test_preempt_and_abort(wire, gate, session):
         tasks = [states.read_at_backend(session).task, states.write_at_backend(session).task]
         session.ping()
         preempt = reserve_out(other, PREEMPT_AND_ABORT, 2, 1)
-        states.await_abort(wire, other, preempt)
+        wait_for_lio_to_abort(wire)
     other.finish(preempt)
     assert_ended(session, tasks, with_status=True)
     wire.assert_whole(session, gate, DEPTH)
@@ -121,7 +125,7 @@ def test_full_window_reopens_unasked_after_a_silent_abort(wire, gate):
         assert session.window == 0
         before = len(session.received)
         reset = other.send(pdu.tmf(Tmf.LUN_RESET))
-        states.await_abort(wire, other, reset)
+        other.ping()
     assert other.reply(reset).code == TmfResult.COMPLETE
     session.connection.wait(lambda: session.window, "the window to open")
     session.ping()
@@ -141,7 +145,6 @@ def test_abort_of_commands_that_lio_is_not_running(wire, gate, session):
 
     for state in (
         states.write_that_failed_before_its_data,
-        states.write_ahead_of_its_turn,
         read_during_rdma_write,
     ):
         with case(state):
@@ -168,9 +171,8 @@ def test_reset_while_the_send_queue_stands_still(wire, gate, session):
             stalled.start(command)
         reached(4)
     reset = session.send(pdu.tmf(Tmf.LUN_RESET))
-    states.await_abort(wire, session, reset)
-    stalled.post_receives(32)
     assert session.reply(reset).code == TmfResult.COMPLETE
+    stalled.post_receives(32)
     stalled.reply(ping)
     for read in reads:
         assert stalled.reply(read).status in (0, scsi.TASK_ABORTED)
@@ -182,7 +184,7 @@ def test_lun_reset_overtakes_a_waiting_abort(wire, gate, session):
     with gate.shut():
         task = states.read_at_backend(session).task
         abort = session.send(pdu.tmf(Tmf.ABORT_TASK, task=task, immediate=False))
-        states.await_abort(wire, session, abort)
+        session.ping()
         reset = session.send(pdu.tmf(Tmf.LUN_RESET))
         session.ping()
     assert session.reply(reset).code == TmfResult.COMPLETE
@@ -212,3 +214,81 @@ def test_functions_that_lio_declines_leave_commands_alone(wire, gate, session):
         assert session.ask(reassign).code == TmfResult.NO_REASSIGNMENT
     session.finish(task)
     wire.assert_whole(session, gate, DEPTH)
+
+
+def test_command_that_has_not_started_is_aborted_at_once(wire, gate, session):
+    """Each waits behind an ORDERED command, which waits for a read that the backend holds."""
+    with gate.shut():
+        pending = states.ordered_behind_another(session)
+        waiting = [session.block_read(0, 4 * KIB), session.block_write(0, fresh(64 * KIB))]
+        for task in waiting:
+            session.start(task)
+        for task in *waiting, pending.task:
+            assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=task)).code == TmfResult.COMPLETE
+    session.finish(pending.ahead[0])
+    assert_ended(session, [*waiting, pending.task], with_status=False)
+    assert session.reads_back(0, bytes(64 * KIB))
+    wire.assert_whole(session, gate, DEPTH)
+
+
+@pytest.mark.parametrize("function", [Tmf.ABORT_TASK, Tmf.LUN_RESET], ids=lambda f: f.name)
+def test_function_waits_for_a_write_inside_the_backend(wire, freezer, function):
+    session = wire.login()
+    with freezer.frozen() as asleep:
+        task = states.write_at_backend(session).task
+        asleep(1)
+        abort = states.start_abort(session, task, session, function)
+        wire.idle(1)
+        assert not session.answered(abort)
+    assert session.reply(abort).code == TmfResult.COMPLETE
+    assert_ended(session, [task], with_status=False)
+
+
+def test_an_immediate_abort_for_each_command_of_a_full_window(wire, gate):
+    session = wire.login()
+    sink = session.buffer(scsi.BLOCK)
+    with gate.shut() as reached:
+        reads = [session.start(session.reading(scsi.read(0, 1), sink)) for _ in range(64)]
+        reached(64)
+        wire.idle(1.5)
+        aborts = [session.send(pdu.tmf(Tmf.ABORT_TASK, task=read)) for read in reads]
+        session.ping()
+    for reply in map(session.reply, aborts):
+        assert (reply.opcode, reply.code) == (Op.TMF_RESPONSE, TmfResult.COMPLETE)
+    assert_ended(session, reads, with_status=False)
+    wire.assert_whole(session, gate, 64)
+
+
+@pytest.mark.parametrize("function", [Tmf.ABORT_TASK, Tmf.LUN_RESET], ids=lambda f: f.name)
+def test_write_behind_a_gap_is_aborted(wire, gate, session, function):
+    missing = session.number(pdu.Request(Op.NOP_OUT, word_20=NO_TAG))
+    task = session.start(session.block_write(0, fresh(32 * KIB)))
+    assert session.ask(pdu.tmf(function, task=task)).code == TmfResult.COMPLETE
+    session.ask(missing)
+    session.clear_unit_attentions()
+    assert session.reads_back(0, bytes(32 * KIB))
+    assert_ended(session, [task], with_status=False)
+    wire.assert_whole(session, gate, DEPTH)
+
+
+def test_abort_of_a_command_that_never_came_closes_the_gap(wire, gate, session):
+    missing = session.number(session.block_write(0, fresh(4 * KIB)))
+    behind = session.start(session.block_read(0, 4 * KIB))
+    assert session.ask(pdu.tmf(Tmf.ABORT_TASK, task=missing)).code == TmfResult.COMPLETE
+    session.finish(behind)
+    session.send(missing)
+    assert session.reads_back(0, bytes(4 * KIB))
+    wire.assert_whole(session, gate, DEPTH)
+
+
+@pytest.mark.fabrics("rxe")
+def test_a_stream_of_functions_does_not_hold_back_the_watchdog(wire, gate):
+    """Their responses find no receive. Only the watchdog can end such a connection."""
+    wire.add_acl(depth=512, nopin_response_timeout=3)
+    session = wire.login(replace(LINUX, receives=0, rnr_retry=7, queue_size=1024))
+    for _ in range(500):
+        if not session.connection.closed:
+            session.send(pdu.tmf(Tmf.ABORT_TASK, immediate=False))
+            wire.idle(0.02)
+    assert session.connection.closed
+    assert "has received nothing" in wire.complaints(session)[0]

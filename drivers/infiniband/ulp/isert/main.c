@@ -2,10 +2,11 @@
 /* isert-ng: the iSER (RFC 7145) transport of the LIO iSCSI target. */
 #include <linux/module.h>
 
-#include "login.h"
-#include "portal.h"
-#include "session.h"
-#include "sysfs.h"
+#include "session/login.h"
+#include "session/portal.h"
+#include "session/session.h"
+#include "session/sysfs.h"
+#include "task/task.h"
 
 /* Inserting and stripping stay with LIO, which does both in software. */
 static enum target_prot_op isert_get_sup_prot_ops(struct iscsit_conn *lio)
@@ -38,9 +39,12 @@ static int __init isert_init(void)
 
 	if (err)
 		return err;
-	err = isert_workqueues_init();
+	err = isert_task_cache_init();
 	if (err)
 		goto exit_sysfs;
+	err = isert_workqueues_init();
+	if (err)
+		goto exit_cache;
 	err = isert_portals_init();
 	if (err)
 		goto exit_workqueues;
@@ -50,6 +54,8 @@ static int __init isert_init(void)
 
 exit_workqueues:
 	isert_workqueues_exit();
+exit_cache:
+	isert_task_cache_exit();
 exit_sysfs:
 	isert_sysfs_exit();
 	return err;
@@ -61,6 +67,7 @@ static void __exit isert_exit(void)
 	iscsit_unregister_transport(&isert_transport);
 	isert_portals_exit();
 	isert_workqueues_exit();
+	isert_task_cache_exit();
 	isert_sysfs_exit();
 }
 

@@ -13,6 +13,7 @@
 
 #define ALIGN __ALIGN_KERNEL
 #define DIV_ROUND_UP __KERNEL_DIV_ROUND_UP
+#define likely(condition) (condition)
 #define min MIN
 #define min_t(type, a, b) MIN((type)(a), (type)(b))
 #define max_t(type, a, b) MAX((type)(a), (type)(b))

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A connection's timeouts, its keepalive and its housekeeping, once a second. */
+#include "request/control.h"
+#include "request/watchdog.h"
+#include "task/nexus.h"
+#include "task/window.h"
+
+#define ISERT_DISCOVERY_IDLE_SECONDS	60
+#define ISERT_TRIM_SECONDS		5
+
+static bool isert_elapsed(unsigned long since, u32 seconds)
+{
+	return time_is_before_eq_jiffies(since + seconds * HZ);
+}
+
+/* Any arrival shows that the peer lives, whether or not it answers the ping. */
+static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u32 reply_limit)
+{
+	struct isert_watchdog *watchdog = conn->watchdog;
+	u32 arrivals = READ_ONCE(conn->rq->posted.refunded);
+
+	if (watchdog->ping_unanswered && arrivals == watchdog->arrivals_at_ping) {
+		if (isert_elapsed(watchdog->ping_time, reply_limit))
+			isert_conn_fail(conn, "no answer to a NOP-In ping within %u s",
+					reply_limit);
+		return;
+	}
+	watchdog->ping_unanswered = false;
+
+	if (isert_ping_is_busy(conn))
+		return;
+	if (!isert_window_owes_announcement(conn) &&
+	    !(idle_limit && isert_elapsed(READ_ONCE(conn->rq->last_arrival), idle_limit)))
+		return;
+
+	if (conn->keys.hello_required == ISERT_DECLARED_YES &&
+	    !READ_ONCE(conn->control->greeted)) {
+		isert_conn_fail(conn, "the required Hello did not come within %u s", idle_limit);
+		return;
+	}
+	watchdog->ping_unanswered = true;
+	watchdog->ping_time = jiffies;
+	watchdog->arrivals_at_ping = arrivals;
+	isert_ping_send(conn);
+}
+
+/* Whether work has been posted, and none has completed, for @limit seconds. */
+static bool isert_stalled(struct isert_progress *progress, const struct isert_credit *credit,
+			  u32 limit)
+{
+	u32 refunded = READ_ONCE(credit->refunded);
+
+	if (progress->pending && refunded == progress->refunded)
+		return isert_elapsed(progress->time, limit);
+	progress->time = jiffies;
+	progress->refunded = refunded;
+	progress->pending = READ_ONCE(credit->taken) != refunded;
+	return false;
+}
+
+/* Such a peer holds commands that another session's LUN reset may be waiting for. */
+static void isert_watchdog_check_sends(struct isert_conn *conn, u32 limit)
+{
+	if (isert_stalled(&conn->watchdog->sends, &conn->sq->slots, limit))
+		isert_conn_fail(conn, "the peer has received nothing for %u s", limit);
+	else if (isert_stalled(&conn->watchdog->reads, &conn->sq->reads, limit))
+		isert_conn_fail(conn, "the peer has answered no RDMA Read for %u s", limit);
+}
+
+static void isert_watchdog_check_session(struct isert_conn *conn)
+{
+	struct isert_watchdog *watchdog = conn->watchdog;
+	u32 reply_limit = NA_NOPIN_RESPONSE_TIMEOUT;
+
+	if (!conn->params.discovery) {
+		const struct iscsi_node_attrib *attrib = isert_acl_attrib(conn->lio);
+
+		isert_tasks_cancel_aborted(conn);
+		isert_window_relieve(conn);
+		reply_limit = READ_ONCE(attrib->nopin_response_timeout);
+		isert_watchdog_keepalive(conn, READ_ONCE(attrib->nopin_timeout), reply_limit);
+	} else if (isert_elapsed(READ_ONCE(conn->rq->last_arrival), ISERT_DISCOVERY_IDLE_SECONDS)) {
+		isert_conn_fail(conn, "discovery session was idle for %u s",
+				ISERT_DISCOVERY_IDLE_SECONDS);
+	}
+	isert_watchdog_check_sends(conn, reply_limit);
+
+	if (isert_elapsed(watchdog->trim_time, ISERT_TRIM_SECONDS)) {
+		watchdog->trim_time = jiffies;
+		isert_pool_trim(conn->pool);
+	}
+	/* For the Data-Out timeout, and for buffers that wait for a stalled command's response. */
+	if (isert_tasks_active(conn)) {
+		isert_conn_kick_receiver(conn);
+		isert_conn_kick_post(conn);
+	}
+}
+
+static void isert_watchdog_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, watchdog_work.work);
+	enum isert_state state = isert_conn_state(conn);
+
+	if (state >= ISERT_CLOSING)
+		return;
+
+	isert_conn_arm_watchdog(conn);
+	if (state == ISERT_FULL_FEATURE)
+		isert_watchdog_check_session(conn);
+	else if (isert_elapsed(conn->watchdog->start_time, ISERT_LOGIN_SECONDS))
+		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+}
+
+void isert_watchdog_init(struct isert_conn *conn)
+{
+	conn->watchdog->start_time = jiffies;
+	conn->watchdog->trim_time = jiffies;
+	INIT_DELAYED_WORK(&conn->watchdog_work, isert_watchdog_work);
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef ISERT_CM_H
+#define ISERT_CM_H
+
+#include "session/backlog.h"
+
+int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *request);
+
+#endif /* ISERT_CM_H */

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Carries Login Requests to LIO and its responses back. LIO handles the first in
+ * the portal's thread and the rest in its login work, one context at a time.
+ *
+ * One receive buffer serves the exchange, and is posted again with each response
+ * but the last. That one waits for isert_login_accept().
+ */
+#include <linux/slab.h>
+
+#include "request/watchdog.h"
+#include "session/login.h"
+#include "session/negotiate.h"
+
+static u32 isert_build_reply(struct isert_conn *conn, struct isert_send *send)
+{
+	memcpy(&send->tx->hdr.bhs, &conn->login->rsp, ISCSI_HDR_LEN);
+	return ISERT_HDR_LEN;
+}
+
+static void isert_reply_sent(struct isert_conn *conn, struct isert_send *send)
+{
+	kfree(send->payload);
+	send->payload = NULL;
+	/* Hands the send back to isert_login_can_proceed(). */
+	smp_store_release(&conn->login->reply_busy, false);
+	wake_up_all(&conn->origin->wait);
+}
+
+static const struct isert_send_ops isert_reply_ops = {
+	.build = isert_build_reply,
+	.done = isert_reply_sent,
+};
+
+static u32 isert_build_refusal(struct isert_conn *conn, struct isert_send *send)
+{
+	memcpy(&send->tx->hdr.bhs, &conn->login->refusal_rsp, ISCSI_HDR_LEN);
+	return ISERT_HDR_LEN;
+}
+
+static const struct isert_send_ops isert_refusal_ops = {
+	.build = isert_build_refusal,
+	.last = true,
+};
+
+/*
+ * Ends the login, with a Login Response if a request is waiting for one. Only the
+ * first call counts. The connection closes once that is sent, and nobody waits.
+ */
+int isert_login_refuse(struct isert_conn *conn, u16 status, const char *why)
+{
+	struct isert_login *login = conn->login;
+
+	if (login->refused || isert_conn_closing(conn))
+		return -ECONNREFUSED;
+
+	login->refused = true;
+	isert_conn_warn(conn, "login refused: %s", why);
+	isert_conn_explain_end(conn);
+	if (login->owes_response) {
+		login->refusal_rsp.opcode = ISCSI_OP_LOGIN_RSP;
+		login->refusal_rsp.status_class = status >> 8;
+		login->refusal_rsp.status_detail = status & 0xff;
+		isert_sq_queue(conn, &login->refusal, &isert_refusal_ops);
+	} else {
+		isert_conn_close(conn);
+	}
+	return -ECONNREFUSED;
+}
+
+static const char *isert_login_status_text(u16 status)
+{
+	switch (status) {
+	case ISERT_LOGIN_STATUS(INITIATOR, AUTH_FAILED):
+		return "authentication failed";
+	case ISERT_LOGIN_STATUS(INITIATOR, TGT_FORBIDDEN):
+		return "authorization failure: no ACL admits this initiator";
+	case ISERT_LOGIN_STATUS(INITIATOR, NO_VERSION):
+		return "unsupported iSCSI version";
+	case ISERT_LOGIN_STATUS(INITIATOR, MISSING_FIELDS):
+		return "InitiatorName, SessionType or TargetName is missing";
+	case ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE):
+		return "no enabled target of that name has iSER on this portal";
+	case ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES):
+		return "the target is out of memory";
+	default:
+		return "the request breaks the login protocol";
+	}
+}
+
+/* Gives LIO the text of the current request, filtered. */
+static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *login)
+{
+	struct isert_text out = { .data = login->req_buf, .size = ISERT_LOGIN_TEXT_LEN };
+	struct iscsi_login_req *req = (struct iscsi_login_req *)login->req;
+	const struct isert_recv *recv = conn->login->recv;
+	char *in = kzalloc(recv->pdu.data_len + 1, GFP_KERNEL);
+	const char *fault;
+
+	if (!in)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
+					  "no memory for its text");
+
+	isert_recv_copy_data(recv, 0, in, recv->pdu.data_len);
+	memset(out.data, 0, out.size);
+	fault = isert_keys_filter(&conn->keys, in, recv->pdu.data_len,
+				  conn->negotiation->max_segment_len ?: ISERT_LOGIN_TEXT_LEN,
+				  &out);
+	kfree(in);
+	hton24(req->dlength, out.len);
+
+	if (conn->login->requests == 1)
+		isert_keys_copy_name(conn->params.initiator_name, conn->keys.initiator_name);
+	return fault ? isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), fault) : 0;
+}
+
+static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *login)
+{
+	bool operational = login->current_stage == ISCSI_OP_PARMS_NEGOTIATION_STAGE;
+
+	if (isert_login_pass_text(conn, login))
+		return -EPROTO;
+	if (conn->keys.declines_rdma && !conn->lio->sess->sess_ops->SessionType)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
+					  "a normal session needs RDMAExtensions=Yes");
+	return isert_negotiate_request(conn, operational);
+}
+
+/* LIO has found the portal group, and is about to negotiate the first request's keys. */
+int isert_validate_params(struct iscsit_conn *lio)
+{
+	struct isert_conn *conn = lio->context;
+
+	conn->login->has_work = true;
+	return isert_negotiate_start(conn) ?: isert_login_negotiate(conn, lio->conn_login);
+}
+
+static bool isert_login_can_proceed(struct isert_conn *conn)
+{
+	/* Pairs with isert_reply_sent(). */
+	return !smp_load_acquire(&conn->login->reply_busy) && isert_rq_has_arrival(conn->rq);
+}
+
+/* The watchdog bounds this wait. Removing a portal waits for its logins, so look for that too. */
+static int isert_login_wait(struct isert_conn *conn, struct iscsi_login *login)
+{
+	for (;;) {
+		long ret = wait_event_interruptible_timeout(conn->origin->wait,
+							    isert_login_can_proceed(conn) ||
+							    isert_conn_closing(conn), HZ);
+
+		if (ret > 0)
+			return isert_conn_closing(conn) ? -ECONNRESET : 0;
+		if (ret < 0)
+			isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+		else if (conn->lio->tpg_np && !READ_ONCE(login->np->enabled))
+			isert_conn_fail(conn, "the portal was removed before the login ended");
+		if (isert_conn_closing(conn))
+			return -ECONNRESET;
+	}
+}
+
+static void isert_login_note_first(struct iscsi_login *login, const struct iscsi_login_req *req)
+{
+	login->leading_connection = !req->tsih;
+	login->current_stage = ISCSI_LOGIN_CURRENT_STAGE(req->flags);
+	login->version_min = req->min_version;
+	login->version_max = req->max_version;
+	memcpy(login->isid, req->isid, sizeof(login->isid));
+	login->tsih = be16_to_cpu(req->tsih);
+	login->cid = be16_to_cpu(req->cid);
+	login->init_task_tag = req->itt;
+	login->cmd_sn = be32_to_cpu(req->cmdsn);
+	login->initial_exp_statsn = be32_to_cpu(req->exp_statsn);
+}
+
+static int isert_login_take_header(struct isert_conn *conn, struct iscsi_login *login)
+{
+	struct iscsi_login_req *req = (struct iscsi_login_req *)login->req;
+	struct isert_recv *recv = isert_rq_pop(conn->rq);
+	const char *fault;
+
+	fault = isert_pdu_parse(&recv->pdu, isert_recv_hdr(recv), recv->received,
+				ISERT_LOGIN_TEXT_LEN);
+	if (fault || recv->pdu.hello) {
+		isert_conn_fail(conn, "%s", fault ?: "Hello before the end of the login");
+		return -EPROTO;
+	}
+
+	memcpy(req, &isert_recv_hdr(recv)->bhs, ISCSI_HDR_LEN);
+	conn->login->recv = recv;
+	conn->login->owes_response = true;
+	conn->login->refusal_rsp.itt = req->itt;
+	memcpy(conn->login->refusal_rsp.isid, req->isid, sizeof(req->isid));
+	if (!conn->login->requests++)
+		isert_login_note_first(login, req);
+	return iscsi_target_check_login_request(conn->lio, login);
+}
+
+int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login)
+{
+	struct isert_conn *conn = lio->context;
+
+	if (isert_login_wait(conn, login) || isert_login_take_header(conn, login))
+		return -EPROTO;
+
+	if (conn->login->requests > 1) {
+		/* LIO looked before our wait. */
+		if (READ_ONCE(lio->tpg->tpg_state) != TPG_STATE_ACTIVE)
+			return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE),
+						  "the portal group was disabled");
+		return isert_login_negotiate(conn, login);
+	}
+
+	if (isert_login_pass_text(conn, login))
+		return -EPROTO;
+	if (!login->leading_connection)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, CONN_ADD_FAILED),
+					  "an iSER connection cannot join an existing session");
+	return 0;
+}
+
+/* Has LIO's login work wait for the next request, if one is due. */
+void isert_login_resume(struct isert_conn *conn)
+{
+	spin_lock(&conn->login->lock);
+	if (conn->login->wants_request)
+		schedule_delayed_work(&conn->lio->login_work, 0);
+	conn->login->wants_request = false;
+	spin_unlock(&conn->login->lock);
+}
+
+/* LIO is about to free its connection. This may run inside the login work. */
+void isert_login_detach(struct isert_conn *conn)
+{
+	spin_lock(&conn->login->lock);
+	conn->login->wants_request = false;
+	if (conn->login->has_work)
+		cancel_delayed_work(&conn->lio->login_work);
+	conn->lio = NULL;
+	spin_unlock(&conn->login->lock);
+}
+
+static int isert_login_copy_reply(struct isert_conn *conn, const struct iscsi_login *login)
+{
+	struct isert_text text = { .len = login->rsp_length, .size = ISERT_LOGIN_TEXT_LEN };
+
+	text.data = kzalloc(text.size, GFP_KERNEL);
+	if (!text.data)
+		return -ENOMEM;
+	conn->login->reply.payload = text.data;
+	memcpy(text.data, login->rsp_buf, text.len);
+	/* One of the spare buffers is for the answer to our own ping. */
+	if (!isert_keys_declare(&conn->keys, ISERT_SPARE_RECVS - 1, &text))
+		return -EMSGSIZE;
+
+	conn->login->reply.payload_len = ALIGN(text.len, ISCSI_PAD_LEN);
+	memcpy(&conn->login->rsp, login->rsp, ISCSI_HDR_LEN);
+	hton24(conn->login->rsp.dlength, text.len);
+	return 0;
+}
+
+static void isert_login_send_reply(struct isert_conn *conn)
+{
+	conn->login->owes_response = false;
+	conn->login->reply_busy = true;
+	isert_sq_queue(conn, &conn->login->reply, &isert_reply_ops);
+}
+
+int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 padded_len)
+{
+	const struct iscsi_login_rsp *rsp = (struct iscsi_login_rsp *)login->rsp;
+	u16 status = rsp->status_class << 8 | rsp->status_detail;
+	struct isert_conn *conn = lio->context;
+
+	if (status) {
+		isert_login_refuse(conn, status, isert_login_status_text(status));
+		return 0;
+	}
+	if (isert_login_copy_reply(conn, login))
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
+					  "no room for the response");
+	if (login->login_complete)
+		return 0;
+
+	isert_rq_release(conn->rq, conn->login->recv);
+	isert_login_send_reply(conn);
+	conn->login->wants_request = true;
+	/* The portal's thread still uses @login, and resumes us when it has let go. */
+	if (conn->login->requests > 1)
+		isert_login_resume(conn);
+	return 0;
+}
+
+/* Sends the last response, with the window that LIO did not know when it built it. */
+void isert_login_accept(struct isert_conn *conn)
+{
+	conn->login->rsp.max_cmdsn = cpu_to_be32(atomic_read(&conn->lio->sess->max_cmd_sn));
+	isert_login_send_reply(conn);
+}
+
+void isert_login_init(struct isert_login *login)
+{
+	spin_lock_init(&login->lock);
+}
+
+/* Before the connection is accepted: posts the buffer for the first request. */
+int isert_login_start(struct isert_conn *conn)
+{
+	return isert_send_init(conn, &conn->login->reply) ?:
+	       isert_send_init(conn, &conn->login->refusal) ?:
+	       isert_rq_alloc(conn, 1, ISERT_LOGIN_TEXT_LEN) ?:
+	       isert_rq_refill(conn);
+}
+
+void isert_login_free(struct isert_login *login)
+{
+	kfree(login->reply.payload);
+}

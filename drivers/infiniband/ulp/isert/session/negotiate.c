@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Steers LIO's negotiation towards values that this connection can serve, and
+ * checks the outcome: LIO adopts any answer to a key that it has proposed.
+ */
+
+#include "base/lio.h"
+#include "session/negotiate.h"
+#include "verbs/qp.h"
+
+static const char *isert_param(struct iscsit_conn *lio, char *key)
+{
+	return iscsi_find_param_from_key(key, lio->param_list)->value;
+}
+
+/* LIO has checked the administrator's values in this same way. */
+static u32 isert_param_number(struct iscsit_conn *lio, char *key)
+{
+	u32 value;
+
+	return kstrtou32(isert_param(lio, key), 0, &value) ? ISERT_LOGIN_TEXT_LEN : value;
+}
+
+static u32 isert_segment_len(const struct isert_conn *conn)
+{
+	return conn->keys.segment_len ?: min_t(u32, conn->negotiation->max_segment_len,
+					       ISERT_LOGIN_TEXT_LEN);
+}
+
+/* Once the portal group is known. On an error LIO has refused the login. */
+int isert_negotiate_start(struct isert_conn *conn)
+{
+	static const char *const served[] = {
+		"HeaderDigest=None", "DataDigest=None", "ErrorRecoveryLevel=0",
+		"MaxConnections=1", "DataPDUInOrder=Yes", "DataSequenceInOrder=Yes",
+	};
+	struct iscsit_conn *lio = conn->lio;
+	int i;
+
+	if (lio->sess->sess_ops->SessionType)
+		conn->negotiation->max_segment_len = ISERT_LOGIN_TEXT_LEN;
+	else
+		conn->negotiation->max_segment_len =
+			min(isert_param_number(lio, "MaxXmitDataSegmentLength"),
+			    isert_qp_max_segment_len(conn->verbs));
+
+	for (i = 0; i < ARRAY_SIZE(served); i++)
+		if (iscsi_change_param_sprintf(lio, "%s", served[i]))
+			return -ENOMEM;
+	return iscsi_change_param_sprintf(lio, "TargetRecvDataSegmentLength=%u",
+					  min_t(u32, conn->negotiation->max_segment_len,
+						ISERT_LOGIN_TEXT_LEN));
+}
+
+/* Gives up unsolicited data before it gives up queue depth. */
+static int isert_negotiate_burst(struct isert_conn *conn)
+{
+	struct iscsit_conn *lio = conn->lio;
+	u32 depth = lio->sess->se_sess->se_node_acl->queue_depth;
+	u32 burst = isert_max_first_burst(conn->verbs->sizes.rq, depth, isert_segment_len(conn));
+
+	if (strcmp(isert_param(lio, "InitialR2T"), "No") ||
+	    burst >= isert_param_number(lio, "FirstBurstLength"))
+		return 0;
+	if (!burst)
+		return iscsi_change_param_sprintf(lio, "InitialR2T=Yes");
+	return iscsi_change_param_sprintf(lio, "FirstBurstLength=%u", burst);
+}
+
+/* For each request, after its keys are in conn->keys and before LIO reads them. */
+int isert_negotiate_request(struct isert_conn *conn, bool operational)
+{
+	struct iscsit_conn *lio = conn->lio;
+
+	if (operational && !conn->negotiation->burst_fitted &&
+	    !lio->sess->sess_ops->SessionType) {
+		conn->negotiation->burst_fitted = true;
+		if (isert_negotiate_burst(conn))
+			return -ENOMEM;
+	}
+	/* LIO answers an initiator's MaxRecvDataSegmentLength with this. */
+	return iscsi_change_param_sprintf(lio, "MaxXmitDataSegmentLength=%u",
+					  isert_segment_len(conn));
+}
+
+static const char *isert_negotiate_finish_normal(struct isert_conn *conn)
+{
+	struct iscsit_session *sess = conn->lio->sess;
+	struct iscsi_sess_ops *ops = sess->sess_ops;
+	struct isert_params *params = &conn->params;
+
+	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder) {
+		/* Else LIO would keep the session, for a recovery that cannot come. */
+		ops->ErrorRecoveryLevel = 0;
+		return "the initiator answered a key with more than was offered";
+	}
+
+	isert_keys_copy_name(params->initiator_name, sess->se_sess->se_node_acl->initiatorname);
+	isert_keys_copy_name(params->target_name, sess->tpg->tpg_tiqn->tiqn);
+	params->max_immediate_len = ops->ImmediateData ? ops->FirstBurstLength : 0;
+	params->initial_r2t = ops->InitialR2T;
+	params->first_burst_len = ops->FirstBurstLength;
+	params->protection = sess->se_sess->sup_prot_ops != TARGET_PROT_NORMAL;
+	params->queue_depth = sess->cmdsn_window;
+	return NULL;
+}
+
+/* Fills conn->params, all but the window. Returns NULL, or why the login must be refused. */
+const char *isert_negotiate_finish(struct isert_conn *conn)
+{
+	struct iscsi_conn_ops *ops = conn->lio->conn_ops;
+	struct isert_params *params = &conn->params;
+
+	/* LIO leaves it at 0 when the initiator relies on the default. */
+	if (ops->MaxRecvDataSegmentLength < ISERT_MIN_SEGMENT_LEN)
+		ops->MaxRecvDataSegmentLength = ISERT_LOGIN_TEXT_LEN;
+
+	params->discovery = conn->lio->sess->sess_ops->SessionType;
+	params->recv_segment_len = isert_segment_len(conn);
+	params->send_segment_len = ops->MaxRecvDataSegmentLength;
+	if (!params->discovery)
+		return isert_negotiate_finish_normal(conn);
+
+	/* Initiators receive a discovery session in their login buffer. */
+	params->send_segment_len = min_t(u32, params->send_segment_len, ISERT_LOGIN_TEXT_LEN);
+	params->initial_r2t = true;
+	params->queue_depth = 1;
+	return NULL;
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The full-feature phase as LIO sees it: its start, and LIO's half of the
+ * teardown. The adapter's half, in cm.c, comes first and waits for no backend.
+ */
+#include "request/control.h"
+#include "request/receiver.h"
+#include "session/backlog.h"
+#include "session/login.h"
+#include "session/negotiate.h"
+#include "session/session.h"
+#include "task/dispatch.h"
+#include "task/luns.h"
+#include "task/quirks.h"
+#include "task/window.h"
+#include "verbs/qp.h"
+
+/* Nothing here is allocated before the initiator has authenticated. */
+static int isert_session_alloc(struct isert_conn *conn, u32 buffers)
+{
+	int err = -ECONNRESET;
+
+	mutex_lock(&conn->verbs->lock);
+	if (!isert_conn_closing(conn)) {
+		isert_dispatch_start(conn);
+		err = isert_pool_init(conn->pool, conn->verbs->max_entry_len) ?:
+		      isert_tasks_start(conn) ?:
+		      isert_control_start(conn) ?:
+		      isert_rq_alloc(conn, buffers, conn->params.recv_segment_len);
+	}
+	mutex_unlock(&conn->verbs->lock);
+	return err;
+}
+
+static int isert_session_start(struct isert_conn *conn)
+{
+	const char *fault = isert_negotiate_finish(conn);
+	struct isert_params *params = &conn->params;
+	u32 pdus;
+
+	if (fault)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), fault);
+
+	pdus = isert_pdus_per_command(params->initial_r2t, params->first_burst_len,
+				      params->recv_segment_len);
+	params->window = isert_window(conn->verbs->sizes.rq, params->queue_depth, pdus);
+	if (!params->window)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
+					  "the receive queue cannot hold one first burst");
+	if (isert_session_alloc(conn, params->window * pdus + ISERT_SPARE_RECVS))
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
+					  "no memory for its buffers");
+
+	isert_window_start(conn);
+	isert_login_accept(conn);
+	if (isert_conn_advance(conn, ISERT_FULL_FEATURE)) {
+		isert_backlog_remove(conn);
+		/* For a PDU that has beaten the change of state. */
+		isert_conn_kick_receiver(conn);
+	}
+	return 0;
+}
+
+/* In LIO's receive thread, once the session is registered. Returning closes the connection. */
+void isert_get_rx_pdu(struct iscsit_conn *lio)
+{
+	struct isert_conn *conn = lio->context;
+
+	isert_session_start(conn);
+	if (wait_for_completion_interruptible(&conn->closing))
+		isert_conn_fail(conn, "ended by the administrator or by a new login");
+}
+
+/* LIO's threads have stopped, or the login has failed. */
+void isert_wait_conn(struct iscsit_conn *lio)
+{
+	struct isert_conn *conn = lio->context;
+
+	if (!conn->tasks->count) {
+		isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
+				   "LIO could not accept its keys");
+		return;
+	}
+
+	isert_conn_close(conn);
+	wait_for_completion(&conn->closed);
+	isert_receiver_stop(conn);
+
+	/* Commands that have started run to their end. Stopping them would upset the device. */
+	isert_tasks_wait(conn);
+	isert_luns_destroy(conn);
+}
+
+void isert_free_conn(struct iscsit_conn *lio)
+{
+	struct isert_conn *conn = lio->context;
+
+	isert_quirk_skip_time2retain(lio);
+	isert_login_detach(conn);
+	kobject_put(&conn->kobj);
+}

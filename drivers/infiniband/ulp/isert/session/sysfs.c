@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /sys/kernel/isert; see Documentation/ABI. The attributes read only the
+ * connection itself, without locks, and never LIO's objects or the adapter's.
+ */
+#include "request/receiver.h"
+#include "session/sysfs.h"
+#include "task/luns.h"
+#include "task/stats.h"
+#include "verbs/qp.h"
+#include "verbs/rq.h"
+
+static struct kobject *isert_dir;
+struct kobject *isert_portals_dir;
+struct kobject *isert_connections_dir;
+
+static const char *isert_state_name(const struct isert_conn *conn)
+{
+	static const char *const names[] = {
+		[ISERT_CONNECTING] = "connecting",
+		[ISERT_CONNECTED] = "connected",
+		[ISERT_LOGIN] = "login",
+		[ISERT_FULL_FEATURE] = "full-feature",
+		[ISERT_CLOSING] = "closing",
+		[ISERT_CLOSED] = "closed",
+	};
+
+	return names[isert_conn_state(conn)];
+}
+
+static const char *isert_session_type(const struct isert_conn *conn)
+{
+	if (!conn->params.window)
+		return "";
+	return conn->params.discovery ? "discovery" : "normal";
+}
+
+static u64 isert_memory(const struct isert_conn *conn)
+{
+	return sizeof(*conn) + conn->rq->memory + conn->luns->count * sizeof(struct isert_nexus) +
+	       conn->tasks->count * (sizeof(struct isert_task) + sizeof(struct isert_tx)) +
+	       ((u64)atomic_long_read(&conn->pool->owned_pages) << PAGE_SHIFT);
+}
+
+#define ISERT_NUMBER_ATTR(name, value) ISERT_ATTR(conn, name, "%llu", (u64)(value))
+
+ISERT_ATTR(conn, state, "%s", isert_state_name(conn));
+ISERT_ATTR(conn, portal, "%s", conn->origin->address);
+ISERT_ATTR(conn, local_address, "%pISpc", &conn->local);
+ISERT_ATTR(conn, peer_address, "%pISpc", &conn->peer);
+ISERT_ATTR(conn, device, "%s", conn->device_name);
+ISERT_NUMBER_ATTR(port, conn->port);
+ISERT_NUMBER_ATTR(completion_vector, conn->verbs->comp_vector);
+ISERT_ATTR(conn, initiator_name, "%s", conn->params.initiator_name);
+ISERT_ATTR(conn, target_name, "%s", conn->params.target_name);
+ISERT_ATTR(conn, session_type, "%s", isert_session_type(conn));
+
+ISERT_NUMBER_ATTR(remote_invalidation, conn->remote_invalidation);
+ISERT_NUMBER_ATTR(read_depth, conn->sq->read_depth);
+ISERT_NUMBER_ATTR(queue_depth, conn->params.queue_depth);
+ISERT_NUMBER_ATTR(window, conn->params.window);
+ISERT_NUMBER_ATTR(recv_segment_length, conn->params.recv_segment_len);
+ISERT_NUMBER_ATTR(send_segment_length, conn->params.send_segment_len);
+ISERT_NUMBER_ATTR(first_burst_length, conn->params.first_burst_len);
+ISERT_NUMBER_ATTR(immediate_data, conn->params.max_immediate_len != 0);
+ISERT_NUMBER_ATTR(initial_r2t, conn->params.initial_r2t);
+ISERT_NUMBER_ATTR(protection, conn->params.protection);
+
+ISERT_NUMBER_ATTR(send_queue_size, conn->verbs->sizes.sq);
+ISERT_NUMBER_ATTR(send_queue_used, isert_credit_used(&conn->sq->slots));
+ISERT_NUMBER_ATTR(send_queue_peak, conn->sq->slots.peak);
+ISERT_NUMBER_ATTR(send_queue_waits, conn->sq->waits);
+ISERT_NUMBER_ATTR(recv_queue_size, conn->verbs->sizes.rq);
+ISERT_NUMBER_ATTR(recv_buffers, conn->rq->count);
+ISERT_NUMBER_ATTR(recv_buffers_used, isert_rq_used(conn->rq));
+ISERT_NUMBER_ATTR(recv_buffers_peak, conn->rq->peak_used);
+ISERT_NUMBER_ATTR(commands_active, isert_tasks_active(conn));
+ISERT_NUMBER_ATTR(commands_peak, conn->tasks->peak_active);
+ISERT_NUMBER_ATTR(tag_waits, conn->receiver->task_waits);
+ISERT_NUMBER_ATTR(luns, conn->luns->count);
+ISERT_NUMBER_ATTR(memory_bytes, isert_memory(conn));
+ISERT_NUMBER_ATTR(cached_bytes, conn->pool->cached_pages << PAGE_SHIFT);
+
+ISERT_NUMBER_ATTR(commands, conn->stats->commands);
+ISERT_NUMBER_ATTR(read_bytes, atomic64_read(&conn->stats->read_bytes));
+ISERT_NUMBER_ATTR(write_bytes, atomic64_read(&conn->stats->write_bytes));
+ISERT_NUMBER_ATTR(errors, atomic64_read(&conn->errors));
+
+static struct attribute *isert_conn_attrs[] = {
+	&state_attr.attr,
+	&portal_attr.attr,
+	&local_address_attr.attr,
+	&peer_address_attr.attr,
+	&device_attr.attr,
+	&port_attr.attr,
+	&completion_vector_attr.attr,
+	&initiator_name_attr.attr,
+	&target_name_attr.attr,
+	&session_type_attr.attr,
+	&remote_invalidation_attr.attr,
+	&read_depth_attr.attr,
+	&queue_depth_attr.attr,
+	&window_attr.attr,
+	&recv_segment_length_attr.attr,
+	&send_segment_length_attr.attr,
+	&first_burst_length_attr.attr,
+	&immediate_data_attr.attr,
+	&initial_r2t_attr.attr,
+	&protection_attr.attr,
+	&send_queue_size_attr.attr,
+	&send_queue_used_attr.attr,
+	&send_queue_peak_attr.attr,
+	&send_queue_waits_attr.attr,
+	&recv_queue_size_attr.attr,
+	&recv_buffers_attr.attr,
+	&recv_buffers_used_attr.attr,
+	&recv_buffers_peak_attr.attr,
+	&commands_active_attr.attr,
+	&commands_peak_attr.attr,
+	&tag_waits_attr.attr,
+	&luns_attr.attr,
+	&memory_bytes_attr.attr,
+	&cached_bytes_attr.attr,
+	&commands_attr.attr,
+	&read_bytes_attr.attr,
+	&write_bytes_attr.attr,
+	&errors_attr.attr,
+	NULL,
+};
+
+static const struct attribute_group isert_conn_group = {
+	.attrs = isert_conn_attrs,
+};
+
+const struct attribute_group *isert_conn_groups[] = {
+	&isert_conn_group,
+	NULL,
+};
+
+void isert_sysfs_exit(void)
+{
+	kobject_put(isert_connections_dir);
+	kobject_put(isert_portals_dir);
+	kobject_put(isert_dir);
+}
+
+int isert_sysfs_init(void)
+{
+	isert_dir = kobject_create_and_add("isert", kernel_kobj);
+	if (!isert_dir)
+		return -ENOMEM;
+
+	isert_portals_dir = kobject_create_and_add("portals", isert_dir);
+	isert_connections_dir = kobject_create_and_add("connections", isert_dir);
+	if (isert_portals_dir && isert_connections_dir)
+		return 0;
+	isert_sysfs_exit();
+	return -ENOMEM;
+}

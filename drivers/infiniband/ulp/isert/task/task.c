@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's tasks. The receive context takes them, and makes more as the session
+ * needs them. Any context gives them back, once both the backend and the adapter are
+ * done with their memory. They are freed with the connection.
+ */
+#include <linux/slab.h>
+#include <trace/events/isert.h>
+
+#include "task/nexus.h"
+#include "task/task.h"
+#include "wire/sizing.h"
+
+static struct kmem_cache *isert_task_cache;
+
+int isert_task_cache_init(void)
+{
+	isert_task_cache = KMEM_CACHE(isert_task, SLAB_HWCACHE_ALIGN);
+	return isert_task_cache ? 0 : -ENOMEM;
+}
+
+void isert_task_cache_exit(void)
+{
+	kmem_cache_destroy(isert_task_cache);
+}
+
+void isert_tasks_init(struct isert_tasks *tasks)
+{
+	spin_lock_init(&tasks->lock);
+	init_completion(&tasks->ended);
+}
+
+/* Adds a free task. */
+static int isert_tasks_grow(struct isert_conn *conn)
+{
+	struct isert_tasks *tasks = conn->tasks;
+	struct isert_task *task;
+
+	if (tasks->count >= atomic_read(&tasks->allowance))
+		return -EBUSY;
+	task = kmem_cache_zalloc(isert_task_cache, GFP_KERNEL);
+	if (!task)
+		return -ENOMEM;
+	if (isert_send_init(conn, &task->send)) {
+		kmem_cache_free(isert_task_cache, task);
+		return -ENOMEM;
+	}
+
+	task->conn = conn;
+	spin_lock(&tasks->lock);
+	task->sibling = tasks->all;
+	tasks->all = task;
+	spin_unlock(&tasks->lock);
+	WRITE_ONCE(tasks->count, tasks->count + 1);
+	llist_add(&task->free_node, &tasks->free);
+	return 0;
+}
+
+/* Once the window is known. With these few, the session gets by if no more can be had. */
+int isert_tasks_start(struct isert_conn *conn)
+{
+	int err = 0;
+
+	isert_tasks_allow(conn, isert_task_count(conn->params.window));
+	while (!err && conn->tasks->count < ISERT_SPARE_RECVS)
+		err = isert_tasks_grow(conn);
+	return err;
+}
+
+/* Waits only for memory. If there is no task, the next that is freed runs the receive context. */
+struct isert_task *isert_task_get(struct isert_conn *conn)
+{
+	struct isert_tasks *tasks = conn->tasks;
+	struct isert_task *task;
+	u32 active;
+
+	if (unlikely(llist_empty(&tasks->free)) && isert_tasks_grow(conn))
+		return NULL;
+
+	task = llist_entry(llist_del_first(&tasks->free), struct isert_task, free_node);
+	isert_task_move(task, ISERT_TASK_RECEIVED);
+	atomic_set(&task->refs, 1);
+
+	active = atomic_inc_return(&tasks->active);
+	if (active > tasks->peak_active)
+		WRITE_ONCE(tasks->peak_active, active);
+	return task;
+}
+
+static void isert_task_forget_footprint(struct isert_footprint *footprint)
+{
+	if (footprint->nexus)
+		isert_nexus_put(footprint->nexus);
+	kvfree(footprint->extents);
+	footprint->nexus = NULL;
+	footprint->extents = NULL;
+	footprint->known = false;
+}
+
+/* The last reference has gone. */
+void isert_task_free(struct isert_task *task)
+{
+	struct isert_conn *conn = task->conn;
+	struct isert_tasks *tasks = conn->tasks;
+
+	trace_isert_task_free(conn->id, task->itt, 0);
+	isert_buffer_free(&task->data, conn->pool);
+	isert_buffer_free(&task->wire, conn->pool);
+	if (unlikely(task->footprint.known || task->footprint.extents))
+		isert_task_forget_footprint(&task->footprint);
+	if (likely(task->nexus)) {
+		isert_nexus_put(task->nexus);
+		task->nexus = NULL;
+	}
+	if (unlikely(task->text)) {
+		kfree(task->text);
+		task->text = NULL;
+	}
+
+	isert_task_move(task, ISERT_TASK_FREE);
+	if (llist_add(&task->free_node, &tasks->free))
+		isert_conn_kick_receiver(conn);
+	/* Last: the connection may be freed as soon as it has no task. */
+	if (unlikely(atomic_dec_return(&tasks->active) == ISERT_TASKS_AWAITED))
+		complete(&tasks->ended);
+}
+
+/* ->done() of a response. */
+void isert_task_sent(struct isert_conn *conn, struct isert_send *send)
+{
+	isert_task_put(isert_task_of_send(send));
+}
+
+/*
+ * Once the receive context has stopped. LIO's command counter would do, but for an
+ * RCU grace period that adds up as a portal group closes its sessions one by one.
+ */
+void isert_tasks_wait(struct isert_conn *conn)
+{
+	if (atomic_fetch_or(ISERT_TASKS_AWAITED, &conn->tasks->active))
+		wait_for_completion(&conn->tasks->ended);
+}
+
+/* After isert_sq_free(), which follows their sends. */
+void isert_tasks_free(struct isert_tasks *tasks)
+{
+	while (tasks->all) {
+		struct isert_task *task = tasks->all;
+
+		tasks->all = task->sibling;
+		kmem_cache_free(isert_task_cache, task);
+	}
+}
