@@ -72,6 +72,8 @@ def run_faults(scene, minutes, kinds):
             if len(recent) == FAULTS_BETWEEN_CHECKS:
                 scene.check_open_iscsi(may_fail=any(f in faults.INJECTED for f in recent))
                 recent.clear()
+                for client in scene.clients:
+                    client.read_back(everything=True)
         except BaseException as error:
             error.add_note(f"the latest faults: {' '.join(f.__name__ for f in recent)}")
             raise
@@ -110,9 +112,9 @@ def soak(guest, arguments):
     except Exception:
         if guest.alive:
             guest.run("echo w >/proc/sysrq-trigger")
-            print(guest.dmesg()[-20000:])
+            print(guest.dmesg())
         else:
-            print(guest.console()[-20000:])
+            print(guest.console())
         raise
     finally:
         for name, count in sorted(scene.counts.items()):

@@ -10,7 +10,7 @@ from initiator.session import Command
 from wire.harness import NAME, fresh
 from workloads import KIB
 
-LUNS = 3
+LUNS = 4
 # Within the window, which nothing here checks.
 IN_FLIGHT = 8
 EXTENTS = 6
@@ -66,6 +66,12 @@ class Client:
             if old:
                 old.connection.destroy()
 
+    def fail_over(self, wire):
+        """Go on by another path, as another initiator port. Return the session that is left."""
+        left, self.session, self.wire, self.tasks = self.session, None, wire, []
+        self.log_in()
+        return left
+
     def _prepare(self, extent, reads):
         if reads:
             command = self.session.block_read(extent.lba, len(extent.data), extent.lun)
@@ -75,12 +81,22 @@ class Client:
             extent.data = None
         return Task(command, extent)
 
-    def start(self, count):
+    def start(self, count, luns=range(LUNS)):
         """Put reads and writes in flight."""
-        extents = self.dice.sample(self.extents, count)
-        self.tasks = [self._prepare(e, e.data and self.dice.random() < 0.4) for e in extents]
-        for task in self.tasks:
+        extents = self.dice.sample([e for e in self.extents if e.lun in luns], count)
+        self._start([self._prepare(e, e.data and self.dice.random() < 0.4) for e in extents])
+
+    def write(self, extents):
+        self._start([self._prepare(extent, reads=False) for extent in extents])
+
+    def _start(self, tasks):
+        self.tasks = tasks
+        for task in tasks:
             self.session.start(task.command)
+
+    def clear_unit_attentions(self, luns=range(LUNS)):
+        for lun in luns:
+            self.session.clear_unit_attentions(lun)
 
     def forget_unanswered(self, tasks):
         """For tasks that have ended without a response."""
@@ -121,8 +137,7 @@ class Client:
         """Verify the writes that were acknowledged since the last call."""
         extents, self._unread = self.extents if everything else self._unread, []
         session = self.session
-        for lun in {extent.lun for extent in extents}:
-            session.clear_unit_attentions(lun)
+        self.clear_unit_attentions({extent.lun for extent in extents})
         tasks = [self._prepare(extent, reads=True) for extent in extents if extent.data]
         while tasks:
             batch, tasks = tasks[:IN_FLIGHT], tasks[IN_FLIGHT:]

@@ -13,7 +13,9 @@ from initiator.pdu import Stag, Tmf, TmfResult
 from initiator.session import RefusedError
 from tools.lab import strict
 from tools.lab.failing_allocations import failing
-from wire.states import await_abort
+from wire.harness import OVERDUE
+
+from .client import LUNS
 
 
 def drop_connection(scene, victim):
@@ -78,10 +80,65 @@ def reset_lun_with_the_backend_stalled(scene, victim):
     with scene.gate.shut():
         victim.start(8)
         reset = victim.session.send(pdu.tmf(Tmf.LUN_RESET))
-        await_abort(victim.wire, victim.session, reset)
+        victim.session.ping()
     victim.session.reply(reset)
     victim.forget_unanswered([task for task in victim.tasks if task.extent.lun == 0])
     return scene.clients
+
+
+def stall_one_lun(scene, victim):
+    """The others must serve every client meanwhile."""
+    for client in scene.clients:
+        client.settle(may_fail=False)
+    victim.clear_unit_attentions()
+    others = set(range(LUNS)) - {scene.freezer.lun}
+    with scene.freezer.frozen():
+        victim.write([extent for extent in victim.extents if extent.lun == scene.freezer.lun])
+        stalled = victim.tasks
+        for client in scene.clients:
+            client.start(4, others)
+            client.settle(may_fail=False)
+    victim.tasks = stalled
+    return []
+
+
+@contextlib.contextmanager
+def _holding_old_writes(scene):
+    """Yields a function to call once they are on their way."""
+    if scene.dice.random() < 0.5:
+        with scene.overtaker.holding() as let_others_pass:
+            yield scene.overtaker.lun, let_others_pass
+    else:
+        with scene.freezer.frozen() as asleep:
+            yield scene.freezer.lun, lambda: asleep(1)
+
+
+def fail_over_to_a_second_path(scene, victim):
+    """The first has writes on a stalled LUN and on others. All are written anew on the second."""
+    for client in scene.clients:
+        client.settle(may_fail=False)
+    victim.clear_unit_attentions()
+    with _holding_old_writes(scene) as (stalled, on_their_way):
+        extents = scene.dice.sample([e for e in victim.extents if e.lun == stalled], 3)
+        extents += scene.dice.sample([e for e in victim.extents if e.lun != stalled], 4)
+        victim.write(extents)
+        on_their_way()
+        if scene.dice.random() < 0.3:
+            victim.session.connection.halt()
+            victim.wire.idle(OVERDUE)
+        else:
+            victim.session.connection.destroy()
+            victim.wire.wait_for_ended(1)
+        left = victim.fail_over(next(wire for wire in scene.wires if wire is not victim.wire))
+        victim.clear_unit_attentions()
+        victim.write(extents)
+        victim.wire.idle(0.2)
+    victim.settle(may_fail=False)
+    left.connection.destroy()
+    # Whatever the first path still had has landed by then, if it is going to.
+    victim.wire.wait_for_ended(0)
+    scene.counts["writes repeated on a second path"] += len(extents)
+    return []
 
 
 def disable_portal_group(scene, victim):
@@ -169,6 +226,8 @@ WEIGHTS = {
     give_a_wrong_key: 2,
     drop_connection_with_the_backend_stalled: 3,
     reset_lun_with_the_backend_stalled: 2,
+    stall_one_lun: 3,
+    fail_over_to_a_second_path: 5,
     disable_portal_group: 1,
     switch_iser_off_and_on: 1,
     delete_device: 0.4,

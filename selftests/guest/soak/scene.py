@@ -7,7 +7,7 @@ import functools
 from initiator.agent import Agent
 from tools.lab import Backstores, CommandError, Fabric, Initiator, Target, health
 from tools.lab.failing_allocations import call_sites, check_log
-from wire.harness import Gate, Wire
+from wire.harness import Freezer, Gate, Overtaker, Wire
 from workloads import PATIENT, Traffic
 
 from .client import Client
@@ -29,7 +29,8 @@ class Scene:
         self.target.set_attribs(default_cmdsn_depth=16)
         self.gate = Gate(self.target, self.backstores)
         self.target.add_lun(self.backstores.ramdisk())
-        self.target.add_lun(self.backstores.fileio())
+        self.freezer = Freezer(self.target, self.backstores)
+        self.overtaker = Overtaker(self.target, self.backstores)
 
         self.wires = [Wire(Target(fabric)) for fabric in (self.rxe, self.siw)]
         self.clients = [
