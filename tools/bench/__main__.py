@@ -12,9 +12,9 @@ from pathlib import Path
 
 from tools.lab import LabError, host, kernels, modules, slots
 
-from . import control, memory, results, stand, workloads
+from . import control, memory, results, slow_disks, stand, workloads
 from .results import Figures, Results
-from .rows import SUITES, Discovery, IdleMemory, Row, Sessions, Setup, Timing, Workload
+from .rows import SUITES, Discovery, IdleMemory, Row, Sessions, Setup, SlowDisk, Timing, Workload
 from .stand import Contender, Stand
 
 
@@ -90,24 +90,35 @@ def _measure_all(
             rows = rows[1:]
 
 
-def _run(rows: list[Row], arguments: argparse.Namespace) -> Results:
-    found: Results = {}
-    if Contender("ours") in arguments.targets:
-        modules.build_isert(kernels.get(arguments.kernel))
-    turns = slots.Turns()
+def _measure_by_guest(
+    rows: list[Row], turns: slots.Turns, arguments: argparse.Namespace
+) -> Iterator[tuple[str, str, Figures]]:
     guests = list(dict.fromkeys(map(_guest_for, rows)))
-    for number, guest in enumerate(guests, 1):
+    for guest in guests:
         sharing = [row for row in rows if _guest_for(row) == guest]
         for contender in arguments.targets:
             own = [row for row in sharing if _applies(row, contender)]
             for name, figures in _measure_all(own, contender, turns, arguments):
-                found.setdefault(name, {})[contender.name] = figures
-                (arguments.output / "results.json").write_text(json.dumps(found, indent=1))
-                place = f"[set-up {number} of {len(guests)}]"
-                cost = f": {figures['target']:,.0f}" if "target" in figures else ""
-                print(f"{place} {name}, {contender.name}{cost}", file=sys.stderr)
-                if "profile" in figures:
-                    print(f"{name}, {contender.name}\n{results.profile(figures)}", flush=True)
+                yield name, contender.name, figures
+
+
+def _run(rows: list[Row], arguments: argparse.Namespace) -> Results:
+    if Contender("ours") in arguments.targets:
+        modules.build_isert(kernels.get(arguments.kernel))
+    turns = slots.Turns()
+    slow = [row for row in rows if isinstance(row, SlowDisk)]
+    built_in = [contender.name for contender in arguments.targets if not contender.directory]
+    found: Results = {}
+    for name, contender, figures in itertools.chain(
+        _measure_by_guest([row for row in rows if row not in slow], turns, arguments),
+        slow_disks.measure(slow, built_in, arguments.kernel, turns),
+    ):
+        found.setdefault(name, {})[contender] = figures
+        (arguments.output / "results.json").write_text(json.dumps(found, indent=1))
+        headline = "".join(f": {figures[key]:,.0f}" for key in ("target", "IOPS") if key in figures)
+        print(f"{name}, {contender}{headline}", file=sys.stderr)
+        if "profile" in figures:
+            print(f"{name}, {contender}\n{results.profile(figures)}", flush=True)
     return found
 
 
@@ -124,7 +135,7 @@ def _parser() -> argparse.ArgumentParser:
         help="what to measure; may be repeated (default: stock and ours)",
     )
     add("--profile", action="store_true", help="also give instructions by function")
-    add("--kernel", default=kernels.DEFAULT, choices=kernels.KERNELS.keys() - {kernels.DEBUG})
+    add("--kernel", default=kernels.DEFAULT, choices=kernels.DEBIANS)
     add("--output", type=Path, default=host.BUILD / "bench", metavar="DIRECTORY")
     add("--list", action="store_true", help="print the suites and their rows")
     return parser

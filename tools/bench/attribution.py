@@ -9,13 +9,13 @@ from .symbols import Symbols
 
 TRANSPORT, LIO, BLOCK = PARTS = ("transport", "LIO", "block layer")
 LIO_MODULES = {"iscsi_target_mod", "target_core_mod", "target_core_iblock", "target_core_file"}
-# A stack that begins in one of these is a CQ poller, or one connection's own work or thread.
-SERIAL_ROOTS = {"ib_core", "ib_isert", "iscsi_target_mod"}
+# The counter gives it only the polling of CQs in a work item, which the initiator does not use.
+CQ_POLLER = "ib_core"
 
 
 def owner(module: str, transport: Collection[str]) -> str:
     """Return the part of the target that a module is, or "" if it is none."""
-    if module in transport:
+    if module in transport or module == CQ_POLLER:
         return TRANSPORT
     if module in LIO_MODULES:
         return LIO
@@ -27,24 +27,26 @@ def _part(count: Count, transport: Collection[str]) -> str:
     return BLOCK if part and count.in_block_layer else part
 
 
-def totals(
-    counts: list[Count], transport: Collection[str], units: int, second_stage: int | None
-) -> dict[str, float]:
-    """Return instructions for each unit of work: the guest's, the target's, and parts of those.
-
-    second_stage is the address of a serial work function that can have a CPU to itself.
-    """
-    sums = dict.fromkeys(("target", *PARTS, "serial", "one CPU", "guest"), 0)
-    stages = [0, 0]
+def totals(counts: list[Count], transport: Collection[str], units: int) -> dict[str, float]:
+    """Return instructions for each unit of work: the guest's, the target's, and its parts."""
+    sums = dict.fromkeys(("target", *PARTS, "guest"), 0)
     for count in counts:
         sums["guest"] += count.instructions
         if part := _part(count, transport):
             sums["target"] += count.instructions
             sums[part] += count.instructions
-            if count.outermost in SERIAL_ROOTS:
-                stages[count.entry == second_stage] += count.instructions
-    sums |= {"serial": sum(stages), "one CPU": max(stages)}
     return {name: total / units for name, total in sums.items()}
+
+
+def by_cpu(
+    counts: list[Count], transport: Collection[str], units: int, entry: int | None = None
+) -> list[float]:
+    """Return the target's instructions on each CPU; with an entry, only that work function's."""
+    sums = [0] * (1 + max(count.cpu for count in counts))
+    for count in counts:
+        if _part(count, transport) and entry in (None, count.entry):
+            sums[count.cpu] += count.instructions
+    return [total / units for total in sums]
 
 
 def profile(

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A QEMU plugin that counts every instruction of a one-CPU x86-64 Linux guest,
- * by address and by the modules that are on the stack when it runs.
+ * A QEMU plugin that counts every instruction of an x86-64 Linux guest, by
+ * address, by CPU and by the modules that are on the stack when it runs. The
+ * CPUs must share one host thread.
  *
  * It unwinds nothing. Code in a module makes that module the innermost one.
  * A call files the current context under the address of the stack slot that
  * it pushes, and the return that pops the slot brings the context back. That
  * also follows task switches, which return through the other task's stack.
+ *
+ * The RDMA core is a library, and its code counts for whoever has called it.
+ * Only its CQ poller, and the handler that queues that, are a module's own.
+ * What a kworker does between work items counts for the item that it ran last.
  *
  * The one argument, dir=PATH, holds "window", which counter.py fills to order
  * a measurement, and receives "counts" when the window closes.
@@ -25,6 +30,9 @@
 #define MODULE_TEXT	0xffffffffc0000000
 #define PAGE_SHIFT	12
 #define STACK_SLOTS	0x8000000UL
+#define STACK_SHIFT	14
+#define STACKS		0x100000
+#define MAX_CPUS	8
 
 /* Passes when the code at @address has run @remaining more times. */
 struct mark {
@@ -32,9 +40,14 @@ struct mark {
 	uint64_t remaining;
 };
 
+struct range {
+	uint64_t start, end;
+};
+
 struct window {
 	struct mark start, stop;
-	uint64_t block_layer_start, block_layer_end;
+	struct range block_layer, worker_loop, rdma_core;
+	uint64_t cq_poller, cq_handler;
 	uint64_t timer_interrupt;
 };
 
@@ -44,6 +57,8 @@ union context {
 		uint64_t innermost : 20;
 		uint64_t outermost : 31;
 		uint64_t in_block_layer : 1;
+		uint64_t between_items : 1;
+		uint64_t cpu : 3;
 	};
 	uint64_t key;
 };
@@ -62,13 +77,21 @@ struct block {
 	struct block *next;
 };
 
+struct cpu {
+	union context context;
+	struct block *running;
+	/* In last_items, for the stack that is in use. */
+	union context *last_item;
+};
+
 int qemu_plugin_version = 1;
 
 static char counts_path[PATH_MAX];
 static struct window *window;
 static union context *stack_slots;
-static union context context;
-static struct block *blocks, *running;
+static union context last_items[STACKS];
+static struct cpu cpus[MAX_CPUS] = { [0 ... MAX_CPUS - 1].last_item = last_items };
+static struct block *blocks;
 static bool counting;
 
 static void *zalloc(size_t size)
@@ -80,7 +103,7 @@ static void *zalloc(size_t size)
 	return memory;
 }
 
-static void count(struct block *block)
+static void count(struct block *block, union context context)
 {
 	struct tally **link = &block->tallies, *tally;
 
@@ -105,9 +128,10 @@ static void write_counts(void)
 		err(1, "%s", counts_path);
 	for (struct block *block = blocks; block; block = block->next) {
 		while ((tally = block->tallies)) {
-			fprintf(file, "%lu %d %d %d %lu\n", block->address,
+			fprintf(file, "%lu %d %d %d %d %lu\n", block->address,
 				tally->context.innermost, tally->context.outermost,
-				tally->context.in_block_layer, tally->runs * block->instructions);
+				tally->context.in_block_layer, tally->context.cpu,
+				tally->runs * block->instructions);
 			block->tallies = tally->next;
 			free(tally);
 		}
@@ -121,34 +145,62 @@ static bool passes(struct mark *mark, uint64_t address)
 	return address == mark->address && mark->remaining && !--mark->remaining;
 }
 
-static void block_runs(unsigned int cpu, void *data)
+static bool within(const struct range *range, uint64_t address)
 {
-	struct block *block = data;
-	uint64_t address = block->address;
+	return address >= range->start && address < range->end;
+}
 
-	running = block;
-	if (address >= MODULE_TEXT) {
+static bool is_a_modules_own(uint64_t address)
+{
+	if (within(&window->rdma_core, address))
+		return address == window->cq_poller || address == window->cq_handler;
+	return address >= MODULE_TEXT;
+}
+
+static void follow(struct cpu *cpu, uint64_t address)
+{
+	union context *context = &cpu->context;
+
+	if (is_a_modules_own(address)) {
 		uint64_t offset = address - KERNEL_TEXT;
+		bool begins_item = context->between_items;
 
-		context = (union context){
+		*context = (union context){
 			.innermost = offset >> PAGE_SHIFT,
-			.outermost = context.outermost ? context.outermost : offset,
+			.outermost = context->outermost ? context->outermost : offset,
 		};
+		if (begins_item)
+			*cpu->last_item = *context;
 	} else if (!address || address == window->timer_interrupt) {
 		/* A tick is not the work of whatever it happens to interrupt. */
-		context.key = 0;
-	} else if (address >= window->block_layer_start && address < window->block_layer_end) {
-		context.in_block_layer = 1;
+		context->key = 0;
+	} else if (within(&window->block_layer, address)) {
+		context->in_block_layer = 1;
+	} else if (within(&window->worker_loop, address)) {
+		*context = (union context){ .between_items = 1 };
 	}
+}
 
-	if (passes(&window->stop, address)) {
+static void block_runs(unsigned int number, void *data)
+{
+	struct cpu *cpu = &cpus[number];
+	struct block *block = data;
+	union context context;
+
+	cpu->running = block;
+	follow(cpu, block->address);
+
+	if (passes(&window->stop, block->address)) {
 		counting = false;
 		write_counts();
 	}
-	if (passes(&window->start, address))
+	if (passes(&window->start, block->address))
 		counting = true;
-	if (counting)
-		count(block);
+	if (!counting)
+		return;
+	context = cpu->context.between_items ? *cpu->last_item : cpu->context;
+	context.cpu = number;
+	count(block, context);
 }
 
 /* The high bits keep stacks in different regions of the address space apart. */
@@ -161,24 +213,25 @@ static union context *stack_slot(uint64_t address)
  * QEMU also reports later accesses, such as an interrupt's, against the last
  * instruction that it instrumented. Only the first one is the block's own.
  */
-static bool first_access(struct block *block)
+static bool first_access(struct cpu *cpu, struct block *block, uint64_t address)
 {
-	if (block != running)
+	if (block != cpu->running)
 		return false;
-	running = NULL;
+	cpu->running = NULL;
+	cpu->last_item = &last_items[(address >> STACK_SHIFT) % STACKS];
 	return true;
 }
 
 static void call_accesses(unsigned int cpu, uint32_t access, uint64_t address, void *block)
 {
-	if (qemu_plugin_mem_is_store(access) && first_access(block))
-		*stack_slot(address) = context;
+	if (qemu_plugin_mem_is_store(access) && first_access(&cpus[cpu], block, address))
+		*stack_slot(address) = cpus[cpu].context;
 }
 
 static void return_accesses(unsigned int cpu, uint32_t access, uint64_t address, void *block)
 {
-	if (first_access(block)) {
-		context = *stack_slot(address);
+	if (first_access(&cpus[cpu], block, address)) {
+		cpus[cpu].context = *stack_slot(address);
 		stack_slot(address)->key = 0;
 	}
 }

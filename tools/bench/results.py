@@ -39,6 +39,10 @@ def table(results: Results) -> str:
             if "target" in figures:
                 for column in ("target", "guest"):
                     cells[f"stock/{column}"] = _ratio(contenders, name, column)
+            if list(figures) == ["IOPS"]:
+                for peer in ("disk", "tgt"):
+                    rate = contenders.get(peer, {}).get("IOPS")
+                    cells[f"over {peer}"] = f"{figures['IOPS'] / rate:.2f}" if rate else ""
             if heading != list(cells):
                 heading = list(cells)
                 lines += ["", " " * len(label) + "".join(f" {title:>10}" for title in heading)]

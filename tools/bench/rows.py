@@ -23,6 +23,7 @@ class Setup:
     window: int = 0
     max_command_kib: int = 0
     fragmented: bool = False
+    cpus: int = 1
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Workload:
         words += [f"segment{self.setup.segment_kib}k"] * bool(self.setup.segment_kib)
         words += [f"sessions{self.setup.sessions}"] * (self.setup.sessions > 1)
         words += ["fragmented"] * self.setup.fragmented
+        words += [f"cpus{self.setup.cpus}"] * (self.setup.cpus > 1)
         return "-".join(words)
 
 
@@ -83,7 +85,32 @@ class IdleMemory:
     name: str = "idle-session"
 
 
-Row = Workload | Timing | Sessions | Discovery | IdleMemory
+@dataclass(frozen=True)
+class Disk:
+    """One that takes this long for each request. It holds a file system, or is used whole."""
+
+    microseconds: int
+    holds: Literal["device", "ext4", "xfs"]
+
+
+# Cold reads and write-through writes of fileio; reads of iblock; a RAM LUN beside others.
+Load = Literal["read", "write", "iblock", "ram", "ram+read", "ram+unmap"]
+
+
+@dataclass(frozen=True)
+class SlowDisk:
+    """IOPS by the guest's clock, for 4 KiB at random offsets."""
+
+    disk: Disk
+    load: Load
+    depth: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.disk.microseconds / 1000:g}ms-{self.disk.holds}-{self.load}-{self.depth}"
+
+
+Row = Workload | Timing | Sessions | Discovery | IdleMemory | SlowDisk
 
 
 def _both(size: int, depth: int, setup: Setup = Workload.setup) -> list[Workload]:
@@ -104,14 +131,28 @@ _MAIN = [
     *_both(512 * KIB, 4),
 ]
 
+_FILE_LOADS: list[Load] = ["read", "write"]
+_RAM_LOADS: list[Load] = ["ram", "ram+read", "ram+unmap"]
+_SLOW_DISKS = [
+    disk
+    for time in (10_000, 2000, 200)
+    for disk in (Disk(time, "device"), Disk(time, "ext4"), Disk(time, "xfs"))
+]
+
 SUITES: dict[str, list[Row]] = {
     "main": [
-        *_MAIN,
         Workload(4 * KIB, "randread", 32),
         Workload(4 * KIB, "randwrite", 32),
         Workload(16 * KIB, "randwrite", 32),
         Workload(64 * KIB, "randread", 16),
         Workload(64 * KIB, "randwrite", 16),
+        *_MAIN,
+    ],
+    "slow-disks": [
+        *(SlowDisk(disk, load, 32) for disk in _SLOW_DISKS for load in _FILE_LOADS),
+        *(SlowDisk(disk, load, 64) for disk in _SLOW_DISKS[:3] for load in _FILE_LOADS),
+        SlowDisk(_SLOW_DISKS[0], "iblock", 32),
+        *(SlowDisk(_SLOW_DISKS[0], load, 1) for load in _RAM_LOADS),
     ],
     "sizes": [
         *_both(512, 32),
@@ -136,6 +177,11 @@ SUITES: dict[str, list[Row]] = {
     "backstores": [
         *_small_and_large(Setup(backstore="fileio")),
         *_small_and_large(Setup(backstore="ramdisk")),
+    ],
+    "cpus": [
+        row
+        for backstore in ("fileio", "ramdisk")
+        for row in _small_and_large(Setup(backstore=backstore, cpus=4))
     ],
     "siw": [*_small_and_large(Setup(fabric="siw"))],
     "fragmented": [dataclasses.replace(row, setup=Setup(fragmented=True)) for row in _MAIN[-4:]],

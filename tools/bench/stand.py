@@ -44,6 +44,9 @@ class Stand:
         self.setup = setup
         self.target = Target(Fabric(guest, setup.fabric).up())
         self.profiling = False
+        if setup.cpus > 1:
+            # rxe then completes on one CPU, as an adapter's interrupt does.
+            guest.run("echo 1 >/sys/devices/virtual/workqueue/cpumask")
         self._disks: list[str] = []
         if contender.directory:
             self._export_by_script(contender.directory)
@@ -117,16 +120,24 @@ class Stand:
 
     def figures(self, counts: list[Count], units: int) -> Figures:
         transport = self.contender.transport
-        ours = self.contender.name == "ours"
-        second_stage = symbols.in_our_module(self.guest, "isert_submit_work") if ours else None
-        totals = attribution.totals(counts, transport, units, second_stage)
-        figures: Figures = {"count": units, **totals}
-        if self.contender.directory:
-            del figures["serial"], figures["one CPU"]
+        figures: Figures = {"count": units, **attribution.totals(counts, transport, units)}
+        if not self.contender.directory:
+            figures["one CPU"] = self._on_one_cpu(counts, units, figures["target"])
+        if self.setup.cpus > 1:
+            shares = attribution.by_cpu(counts, transport, units)
+            figures |= {f"CPU {cpu}": share for cpu, share in enumerate(shares)}
         if self.profiling:
             functions = symbols.functions(self.guest)
             figures["profile"] = attribution.profile(counts, transport, units, functions)
         return figures
+
+    def _on_one_cpu(self, counts: list[Count], units: int, total: float) -> float:
+        """Our workers can run on several other CPUs if the backend copies, and else on one."""
+        if self.contender.name != "ours":
+            return total
+        entry = symbols.in_module(self.guest, "ib_isert").address("isert_worker_work")
+        workers = sum(attribution.by_cpu(counts, self.contender.transport, units, entry))
+        return max(total - workers, workers if self.setup.backstore == "iblock" else 0)
 
     def _fragment_memory(self) -> None:
         program = programs.build(host.CHECKOUT / "selftests/guest/programs/fragment.c")
@@ -142,7 +153,7 @@ def boot(kernel: str, contender: Contender, setup: Setup, counted: bool) -> Iter
         options = Options(
             kernel,
             module="ours" if contender.name == "ours" else "stock",
-            cpus=1,
+            cpus=setup.cpus,
             memory_mib=1024 + 16 * setup.sessions,
             icount=counted,
             qemu_arguments=counter.qemu_arguments if counted else (),

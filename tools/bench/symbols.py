@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tools.lab import Guest, cache, host
+from tools.lab.modules import for_guest
 
 
 class Symbols:
@@ -21,6 +22,10 @@ class Symbols:
 
     def address(self, name: str) -> int:
         return next(address for address, candidate in self._symbols if candidate == name)
+
+    def range(self, name: str) -> tuple[int, int]:
+        start = self.address(name)
+        return start, self._addresses[bisect.bisect_right(self._addresses, start)]
 
 
 def _parse_kallsyms(text: str) -> Symbols:
@@ -49,6 +54,9 @@ def modules(guest: Guest) -> Symbols:
     return Symbols((int(fields[5], 16), fields[0]) for fields in lines)
 
 
-def in_our_module(guest: Guest, function: str) -> int:
-    offset = _parse_kallsyms(host.run("nm", "--defined-only", guest.isert)).address(function)
-    return modules(guest).address("ib_isert") + offset
+def in_module(guest: Guest, name: str) -> Symbols:
+    """Return the functions in a loaded module's .text. ib_isert must be ours."""
+    file = guest.isert if name == "ib_isert" else for_guest(guest.kernel) / f"{name}.ko"
+    base = int(guest.run(f"cat /sys/module/{name}/sections/.text"), 16)
+    lines = (line.split() for line in host.run("objdump", "--syms", "-j.text", file).splitlines())
+    return Symbols((base + int(words[0], 16), words[-1]) for words in lines if "F" in words)
