@@ -103,7 +103,7 @@ test-guest:
 	$(PYTHON) -m pytest selftests/guest -n $(GUESTS) -k '$(TEST)' \
 		--kernel $(KERNEL) --module $(MODULE) $(PYTEST_FLAGS)
 
-RACY = test_field_failures or test_transfers or test_loss or test_task_ or test_late_ or test_stalls
+RACY = test_transfers or test_loss or test_task_ or test_late_ or test_stalls or test_2_concurrent
 
 test-races:
 	@$(MAKE) test-guest GUESTS=0 TEST='($(RACY)) and not harsh$(if $(TEST), and ($(TEST)))' \

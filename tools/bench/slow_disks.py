@@ -25,6 +25,7 @@ from .workloads import parse_jobs
 TGT, BARE = "tgt", "disk"
 # XFS needs 300 MiB. A row touches at most a quarter of the file, and no block twice.
 DISK_MIB, FILE_MIB, RAM_MIB = 320, 128, 64
+WARM_UP_MS, RUN_MS = 200, 1000
 DEEP_QUEUE = {"node.session.cmds_max": 256, "node.session.queue_depth": 128}
 
 
@@ -62,7 +63,7 @@ def _export_by_lio(target: Target, backstores: Backstores, disk: Disk) -> None:
 
 
 def _export_by_tgt(target: Target, backstores: Backstores, disk: Disk) -> None:
-    """With its default of 16 threads for each LUN. Over iSER it admits initiators by name only."""
+    """With its default of 16 threads for each LUN. Over iSER it checks both name and address."""
     file, admin = _make_file(backstores, disk), "tgtadm --lld iser --tid 1"
     stores = [file, f"{file} --bsoflags sync", _make_disk(backstores, disk), "/tmp/ram"]
     luns = (f"{admin} -m logicalunit -o new --lun {n} -b {s}" for n, s in enumerate(stores, 1))
@@ -72,6 +73,7 @@ def _export_by_tgt(target: Target, backstores: Backstores, disk: Disk) -> None:
         await 30 '{admin} -m target -o new -T {target.iqn} 2>/dev/null'
         {"; ".join(luns)}
         {admin} -m target -o bind -Q {openiscsi.NAME}
+        {admin} -m target -o bind -I ALL
     """)
 
 
@@ -95,7 +97,7 @@ def _set_up(guest: Guest, who: str, disk: Disk) -> dict[str, str]:
     return dict(zip(kinds, disks.split(), strict=True))
 
 
-def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk) -> float:
+def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk, milliseconds: int) -> float:
     kind, _, beside = row.load.partition("+")
     pattern = "write" if kind == "write" else "read"
     jobs = {
@@ -108,7 +110,7 @@ def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk) -> float:
         echo 1 >/proc/sys/vm/drop_caches
         fio --output-format=json --thread --ioengine=libaio --direct=1 --allow_file_create=0 \\
             --bs=4k --size={RAM_MIB if kind == "ram" else FILE_MIB}M --disk_util=0 \\
-            --time_based --runtime=1 \\
+            --time_based --runtime={milliseconds}ms \\
             --name=row --filename={devices[kind]} --rw=rand{pattern} --iodepth={row.depth} \\
             {jobs[beside]}
         """,
@@ -122,7 +124,7 @@ def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk) -> float:
 
 def _applies(row: SlowDisk, who: str) -> bool:
     """tgt unmaps only in files."""
-    return not (who == BARE and "ram" in row.load or who == TGT and "unmap" in row.load)
+    return "ram" not in row.load if who == BARE else who != TGT or "unmap" not in row.load
 
 
 def measure(
@@ -146,7 +148,9 @@ def measure(
                 with Guest(options, has_slot=True) as guest:
                     devices = _set_up(guest, who, disk)
                     while left:
-                        yield left[0].name, who, {"IOPS": _rate(guest, devices, left[0])}
+                        # Not fio's ramp_time, which leaves out the requests then in flight.
+                        _rate(guest, devices, left[0], WARM_UP_MS)
+                        yield left[0].name, who, {"IOPS": _rate(guest, devices, left[0], RUN_MS)}
                         left.pop(0)
             except LabError as error:
                 print(f"bench: {left[0].name}, {who}: {error}", file=sys.stderr)
