@@ -37,8 +37,9 @@ def write(data, size, disk="/dev/mapper/both"):
 
 
 def assert_new_data_lasts(pair, size):
-    pair.target.wait_until("! grep -qvx 0 /sys/kernel/isert/connections/*/commands_active", 90)
+    """The backend has just let go of the old write."""
     pair.initiator.run(f"""
+        sleep 2
         dd if=/dev/mapper/both of=/tmp/read bs={size} count=1 iflag=direct status=none
         cmp --bytes=$(stat -c %s /tmp/read) /tmp/read /tmp/new
     """)

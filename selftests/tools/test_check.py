@@ -131,3 +131,13 @@ def test_a_group_that_serves_nobody(system):
     assert_finds(system, "warning group-disabled", "warning no-lun", "warning no-acl")
     system.write(f"{system.group}/acls/iqn.2027-01.test.lab:host")
     assert_finds(system, "warning group-disabled", "warning no-lun")
+
+
+def test_chap_that_only_an_acl_demands(system):
+    system.write(f"{system.group}/attrib", authentication=0)
+    system.write(f"{system.group}/acls/iqn.2027-01.test.lab:a/attrib", authentication=-1)
+    assert_finds(system)
+    system.write(f"{system.group}/acls/iqn.2027-01.test.lab:b/attrib", authentication=1)
+    assert_finds(system, "warning acl-only-chap")
+    system.write(f"{system.group}/attrib", authentication=1)
+    assert_finds(system)

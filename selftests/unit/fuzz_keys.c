@@ -26,6 +26,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	char output[200];
 	struct isert_text out = { .data = output, .size = sizeof(output) };
 	struct isert_keys keys = {};
+	char name[ISERT_NAME_LEN];
 	const char *c;
 
 	if (!isert_keys_filter(&keys, in, size, MAX_SEGMENT_LEN, &out)) {
@@ -34,7 +35,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 			check_record(c);
 	}
 	assert(out.len <= out.size);
-	for (c = keys.initiator_name; *c; c++)
+	isert_keys_copy_name(name, keys.identity[ISERT_INITIATOR_NAME]);
+	for (c = name; *c; c++)
 		assert(isprint((u8)*c));
 	free(in);
 	return 0;

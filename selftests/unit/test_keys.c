@@ -99,15 +99,27 @@ static void output_stops_at_its_size(void **state)
 	assert_fault(filter(text), "too long");
 }
 
+static void identity_keys_have_one_value_and_one_spelling(void **state)
+{
+	assert_null(filter("TargetName=a|TargetName=a|SessionType=DiscoveryX|"));
+	assert_string_equal(written(), "TargetName=a|TargetName=a|SessionType=Discovery|");
+	assert_null(filter("SessionType=discovery|"));
+	assert_string_equal(written(), "SessionType=Normal|");
+	assert_fault(filter("InitiatorName=|InitiatorName=b|"), "two values");
+	assert_fault(filter("SessionType=Normal|SessionType=Discovery|"), "two values");
+	assert_fault(filter("TargetNameX=a|"), "begins like");
+}
+
 static void names_become_printable_and_bounded(void **state)
 {
-	char name[2 * ISERT_NAME_LEN] = {};
+	char name[2 * ISERT_NAME_LEN] = {}, copy[ISERT_NAME_LEN];
 
 	assert_null(filter("InitiatorName=iqn.\033[2J\n\x7f\xc3\xa9 x|"));
-	assert_string_equal(keys.initiator_name, "iqn.?[2J???? x");
+	isert_keys_copy_name(copy, keys.identity[ISERT_INITIATOR_NAME]);
+	assert_string_equal(copy, "iqn.?[2J???? x");
 	memset(name, 'a', sizeof(name) - 1);
-	isert_keys_copy_name(keys.initiator_name, name);
-	assert_int_equal(strlen(keys.initiator_name), ISERT_NAME_LEN - 1);
+	isert_keys_copy_name(copy, name);
+	assert_int_equal(strlen(copy), ISERT_NAME_LEN - 1);
 }
 
 static void only_send_targets_is_a_query(void **state)
@@ -125,6 +137,7 @@ int main(void)
 		cmocka_unit_test(keys_of_rfc7145_are_taken_out_and_answered_once),
 		cmocka_unit_test(a_bad_value_names_its_key),
 		cmocka_unit_test(output_stops_at_its_size),
+		cmocka_unit_test(identity_keys_have_one_value_and_one_spelling),
 		cmocka_unit_test(names_become_printable_and_bounded),
 		cmocka_unit_test(only_send_targets_is_a_query),
 	};

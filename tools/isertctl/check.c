@@ -161,6 +161,16 @@ static bool is_empty(const struct group *group, const char *dir)
 	return !entries.count;
 }
 
+static bool an_acl_demands_chap(const struct group *group)
+{
+	DEFINE_LISTING(acls, "%s/acls", group->dir);
+
+	while (listing_next(&acls))
+		if (read_number("%s/acls/%s/attrib/authentication", group->dir, acls.name) == 1)
+			return true;
+	return false;
+}
+
 static void check_access(const struct group *group)
 {
 	if (!read_number("%s/enable", group->dir))
@@ -172,6 +182,12 @@ static void check_access(const struct group *group)
 	if (is_empty(group, "acls") && !read_number("%s/attrib/generate_node_acls", group->dir))
 		advise(report(STATUS_WARNING, "no-acl", "%s admits no initiator", group->name),
 		       "targetcli '%s/acls' create INITIATOR_NAME", group->name);
+	if (!read_number("%s/attrib/authentication", group->dir) && an_acl_demands_chap(group))
+		advise(report(STATUS_WARNING, "acl-only-chap",
+			      "in %s only ACLs demand CHAP, which LIO does not enforce over TCP",
+			      group->name),
+		       "set authentication=0 on each ACL that needs no CHAP, then run \"targetcli '%s' set attribute authentication=1\"",
+		       group->name);
 }
 
 static void check_group(const struct group *group)

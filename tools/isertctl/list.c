@@ -52,6 +52,7 @@ static const struct column connection_columns[] = {
 	{ "commands_active", CELL_NUMBER, NULL },
 	{ "commands_peak", CELL_NUMBER, NULL },
 	{ "tag_waits", CELL_NUMBER, NULL },
+	{ "luns", CELL_NUMBER, NULL },
 	{ "memory_bytes", CELL_BYTES, "MEMORY" },
 	{ "cached_bytes", CELL_BYTES, "CACHED" },
 	{ "commands", CELL_NUMBER, NULL },

@@ -356,6 +356,8 @@ def test_more_task_management_than_there_are_tags(wire, gate, bystander):
     resets = [pdu.tmf(Tmf.LUN_RESET) for _ in range(100)]
     with gate.shut(), bystander.working():
         states.read_at_backend(session)
+        # Until it has started, a reset would end it at once.
+        wire.idle(0.5)
         for reset in resets:
             session.send(reset)
             session.ping()

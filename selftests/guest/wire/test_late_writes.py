@@ -216,7 +216,7 @@ def test_logout_is_answered_when_nothing_can_land(wire, gate):
         session.start(inside)
         session.start(waiting)
         reached(2)
-        session.ping()
+        wire.idle(0.5)
         logout = session.send(pdu.logout())
         wire.idle(1)
         assert not session.answered(logout)

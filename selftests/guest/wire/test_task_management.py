@@ -105,7 +105,7 @@ def test_preempt_and_abort(wire, gate, session):
     session.finish(reserve_out(session, RESERVE, 1, 0))
     with gate.shut():
         tasks = [states.read_at_backend(session).task, states.write_at_backend(session).task]
-        session.ping()
+        wire.idle(0.5)
         preempt = reserve_out(other, PREEMPT_AND_ABORT, 2, 1)
         wait_for_lio_to_abort(wire)
     other.finish(preempt)

@@ -15,6 +15,6 @@
 #define s32 int32_t
 
 #define __force
-#define DECLARE_FLEX_ARRAY(type, name) type name[]
+#define DECLARE_FLEX_ARRAY(type, name) struct { type name[0]; }
 
 #endif

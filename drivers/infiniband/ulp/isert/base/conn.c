@@ -83,7 +83,8 @@ bool isert_conn_advance(struct isert_conn *conn, enum isert_state state)
 	if (!isert_state_advance(&conn->state, state))
 		return false;
 	trace_isert_conn_state(conn->id, state);
-	wake_up_all(&conn->origin->wait);
+	if (state == ISERT_CONNECTED || state == ISERT_CLOSING)
+		isert_conn_kick_login(conn);
 	return true;
 }
 

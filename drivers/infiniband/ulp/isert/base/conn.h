@@ -24,7 +24,7 @@ struct iscsit_conn;
 struct isert_origin {
 	char address[ISERT_ADDR_LEN];
 	struct ratelimit_state log_limit;
-	wait_queue_head_t wait;		/* for every event before the full-feature phase */
+	wait_queue_head_t wait;		/* the portal's thread, for a connection with a request */
 };
 
 /* The outcome of the login. Constant from ISERT_FULL_FEATURE on. */
@@ -75,6 +75,7 @@ struct isert_conn {
 	struct isert_login *login;
 
 	/* The contexts. Any layer may start one; the layer that runs in it sets its function. */
+	struct delayed_work login_work;
 	struct work_struct receive_work;
 	struct work_struct post_work;
 	struct delayed_work watchdog_work;
@@ -112,6 +113,13 @@ static inline enum isert_state isert_conn_state(const struct isert_conn *conn)
 static inline bool isert_conn_closing(const struct isert_conn *conn)
 {
 	return isert_conn_state(conn) >= ISERT_CLOSING;
+}
+
+/* For each event before the full-feature phase. */
+static inline void isert_conn_kick_login(struct isert_conn *conn)
+{
+	wake_up(&conn->origin->wait);
+	mod_delayed_work(isert_slow_wq, &conn->login_work, 0);
 }
 
 static inline void isert_conn_kick_receiver(struct isert_conn *conn)

@@ -77,8 +77,8 @@ struct page *isert_pool_get(struct isert_pool *pool, unsigned int *order)
 	return chunk;
 }
 
-/* Takes back a chain of chunks. */
-void isert_pool_put(struct isert_pool *pool, struct page *chunks)
+/* Takes back a chain of chunks. Without @recycle, no later command sees what they hold. */
+void isert_pool_put(struct isert_pool *pool, struct page *chunks, bool recycle)
 {
 	spin_lock(&pool->lock);
 	while (chunks) {
@@ -90,7 +90,7 @@ void isert_pool_put(struct isert_pool *pool, struct page *chunks)
 		 * siw reports a Send complete while TCP still holds the pages of
 		 * the Write before it. They must not change under it.
 		 */
-		if (page_ref_count(chunk) != 1 ||
+		if (!recycle || page_ref_count(chunk) != 1 ||
 		    pool->cached_pages + (1UL << order) > ISERT_POOL_MAX_CACHED_PAGES) {
 			isert_pool_free(pool, chunk);
 			continue;

@@ -35,7 +35,7 @@ int isert_pool_init(struct isert_pool *pool, size_t max_chunk_len);
 void isert_pool_destroy(struct isert_pool *pool);
 struct page *isert_pool_get_cached(struct isert_pool *pool, unsigned int order);
 struct page *isert_pool_get(struct isert_pool *pool, unsigned int *order);
-void isert_pool_put(struct isert_pool *pool, struct page *chunks);
+void isert_pool_put(struct isert_pool *pool, struct page *chunks, bool recycle);
 void isert_pool_trim(struct isert_pool *pool);
 
 #endif /* ISERT_POOL_H */

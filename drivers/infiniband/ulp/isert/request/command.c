@@ -13,9 +13,6 @@
 #include "task/response.h"
 #include "task/stats.h"
 
-/* Bounds the memory that a peer can ask for. Holds any READ(10) of 512-byte blocks. */
-#define ISERT_MAX_COMMAND_LEN	SZ_32M
-
 /*
  * The core judges write protection and reservations by the direction alone, so a command
  * that changes blocks is a write even if it has no data. On others some initiators flag
@@ -74,6 +71,10 @@ static sense_reason_t isert_command_check_len(struct isert_conn *conn, struct is
 	}
 	if (isert_pi_requested(se_cmd))
 		return isert_pi_check(conn, task);
+	/* The core would shorten its data, but not the protection information that it checks. */
+	if (unlikely(se_cmd->prot_op != TARGET_PROT_NORMAL) &&
+	    (se_cmd->se_cmd_flags & SCF_OVERFLOW_BIT))
+		return TCM_INVALID_FIELD_IN_COMMAND_IU;
 	if (se_cmd->data_direction == DMA_TO_DEVICE && se_cmd->data_length != task->expected_len)
 		return TCM_INVALID_FIELD_IN_COMMAND_IU;
 	return TCM_NO_SENSE;

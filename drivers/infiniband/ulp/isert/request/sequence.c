@@ -100,7 +100,7 @@ static bool isert_sequence_drop(struct isert_conn *conn, const struct iscsi_tm *
 	return dropped;
 }
 
-/* For ABORT TASK. Returns whether it names a command whose turn has not come, and now never will. */
+/* For ABORT TASK. Returns whether it names a command whose turn had not come; it never will. */
 bool isert_sequence_abort(struct isert_conn *conn, const struct iscsi_tm *req)
 {
 	u32 cmd_sn = be32_to_cpu(req->refcmdsn);

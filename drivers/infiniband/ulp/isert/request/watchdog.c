@@ -107,6 +107,9 @@ static void isert_watchdog_work(struct work_struct *work)
 	isert_conn_arm_watchdog(conn);
 	if (state == ISERT_FULL_FEATURE)
 		isert_watchdog_check_session(conn);
+	else if (state == ISERT_CONNECTED && isert_rq_has_arrival(conn->rq))
+		/* It is waiting for us. */
+		conn->watchdog->start_time = jiffies;
 	else if (isert_elapsed(conn->watchdog->start_time, ISERT_LOGIN_SECONDS))
 		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
 }

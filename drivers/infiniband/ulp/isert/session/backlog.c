@@ -13,9 +13,9 @@
 
 #define ISERT_LOG_BURST	20
 
-static unsigned int max_pending_logins = 256;
+static unsigned int max_pending_logins = 1024;
 module_param(max_pending_logins, uint, 0644);
-MODULE_PARM_DESC(max_pending_logins, "Connections not yet logged in, per portal (default 256)");
+MODULE_PARM_DESC(max_pending_logins, "Connections not yet logged in, per portal (default 1024)");
 
 static struct isert_backlog *isert_backlog_of(struct isert_origin *origin)
 {

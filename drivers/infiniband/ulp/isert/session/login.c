@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Carries Login Requests to LIO and its responses back. LIO handles the first in
- * the portal's thread and the rest in its login work, one context at a time.
+ * the portal's thread and the rest in its login work, one context at a time. Neither
+ * is run before its request has come, so a peer that stalls holds no thread.
  *
  * One receive buffer serves the exchange, and is posted again with each response
  * but the last. That one waits for isert_login_accept().
@@ -11,6 +12,7 @@
 #include "request/watchdog.h"
 #include "session/login.h"
 #include "session/negotiate.h"
+#include "session/replace.h"
 
 static u32 isert_build_reply(struct isert_conn *conn, struct isert_send *send)
 {
@@ -24,7 +26,7 @@ static void isert_reply_sent(struct isert_conn *conn, struct isert_send *send)
 	send->payload = NULL;
 	/* Hands the send back to isert_login_can_proceed(). */
 	smp_store_release(&conn->login->reply_busy, false);
-	wake_up_all(&conn->origin->wait);
+	isert_conn_kick_login(conn);
 }
 
 static const struct isert_send_ops isert_reply_ops = {
@@ -110,7 +112,8 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 	hton24(req->dlength, out.len);
 
 	if (conn->login->requests == 1)
-		isert_keys_copy_name(conn->params.initiator_name, conn->keys.initiator_name);
+		isert_keys_copy_name(conn->params.initiator_name,
+				     conn->keys.identity[ISERT_INITIATOR_NAME]);
 	return fault ? isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), fault) : 0;
 }
 
@@ -123,6 +126,7 @@ static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *lo
 	if (conn->keys.declines_rdma && !conn->lio->sess->sess_ops->SessionType)
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
 					  "a normal session needs RDMAExtensions=Yes");
+	login->checked_for_existing = isert_replace_is_ours(conn);
 	return isert_negotiate_request(conn, operational);
 }
 
@@ -132,32 +136,32 @@ int isert_validate_params(struct iscsit_conn *lio)
 	struct isert_conn *conn = lio->context;
 
 	conn->login->has_work = true;
+	conn->login->np = lio->conn_login->np;
 	return isert_negotiate_start(conn) ?: isert_login_negotiate(conn, lio->conn_login);
+}
+
+/*
+ * LIO lets one login at a time into a portal group, by a semaphore that it holds from the
+ * first request to the last. We give that up while the peer has the word, and take it back
+ * before LIO goes on, or releases it.
+ */
+static void isert_login_yield_turn(struct isert_conn *conn)
+{
+	conn->login->yielded = &conn->lio->tpg->np_login_sem;
+	up(conn->login->yielded);
+}
+
+static void isert_login_take_turn(struct isert_conn *conn)
+{
+	if (conn->login->yielded)
+		down(conn->login->yielded);
+	conn->login->yielded = NULL;
 }
 
 static bool isert_login_can_proceed(struct isert_conn *conn)
 {
 	/* Pairs with isert_reply_sent(). */
 	return !smp_load_acquire(&conn->login->reply_busy) && isert_rq_has_arrival(conn->rq);
-}
-
-/* The watchdog bounds this wait. Removing a portal waits for its logins, so look for that too. */
-static int isert_login_wait(struct isert_conn *conn, struct iscsi_login *login)
-{
-	for (;;) {
-		long ret = wait_event_interruptible_timeout(conn->origin->wait,
-							    isert_login_can_proceed(conn) ||
-							    isert_conn_closing(conn), HZ);
-
-		if (ret > 0)
-			return isert_conn_closing(conn) ? -ECONNRESET : 0;
-		if (ret < 0)
-			isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
-		else if (conn->lio->tpg_np && !READ_ONCE(login->np->enabled))
-			isert_conn_fail(conn, "the portal was removed before the login ended");
-		if (isert_conn_closing(conn))
-			return -ECONNRESET;
-	}
 }
 
 static void isert_login_note_first(struct iscsi_login *login, const struct iscsi_login_req *req)
@@ -201,11 +205,14 @@ int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login)
 {
 	struct isert_conn *conn = lio->context;
 
-	if (isert_login_wait(conn, login) || isert_login_take_header(conn, login))
+	if (isert_conn_closing(conn) || !isert_login_can_proceed(conn))
+		return -ECONNRESET;
+	isert_login_take_turn(conn);
+	if (isert_login_take_header(conn, login))
 		return -EPROTO;
 
 	if (conn->login->requests > 1) {
-		/* LIO looked before our wait. */
+		/* LIO looked before we had the turn. */
 		if (READ_ONCE(lio->tpg->tpg_state) != TPG_STATE_ACTIVE)
 			return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE),
 						  "the portal group was disabled");
@@ -220,14 +227,50 @@ int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login)
 	return 0;
 }
 
-/* Has LIO's login work wait for the next request, if one is due. */
+/* Starts LIO's login work when it has a request to read, or a login to fail. */
+static void isert_login_work(struct work_struct *work)
+{
+	struct isert_conn *conn = container_of(work, struct isert_conn, login_work.work);
+	struct isert_login *login = conn->login;
+
+	spin_lock(&login->lock);
+	if (!login->parked)
+		goto out;
+
+	/* Removing a portal waits for its logins, and tells them nothing. */
+	if (conn->lio->tpg_np && !READ_ONCE(login->np->enabled))
+		isert_conn_fail(conn, "the portal was removed before the login ended");
+	if (isert_conn_closing(conn) || isert_login_can_proceed(conn)) {
+		login->parked = false;
+		schedule_delayed_work(&conn->lio->login_work, 0);
+	} else {
+		queue_delayed_work(isert_slow_wq, &conn->login_work, HZ);
+	}
+out:
+	spin_unlock(&login->lock);
+}
+
+/* LIO has let go of the login. If another request is due, it gets that when it comes. */
 void isert_login_resume(struct isert_conn *conn)
 {
 	spin_lock(&conn->login->lock);
-	if (conn->login->wants_request)
-		schedule_delayed_work(&conn->lio->login_work, 0);
+	conn->login->parked |= conn->login->wants_request;
 	conn->login->wants_request = false;
 	spin_unlock(&conn->login->lock);
+	isert_conn_kick_login(conn);
+}
+
+/* LIO has given up the login, and is about to release the portal group. */
+void isert_login_abort(struct isert_conn *conn)
+{
+	if (!conn->login->yielded)
+		isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
+				   "LIO could not accept its keys");
+	else if (READ_ONCE(conn->lio->tpg->tpg_state) != TPG_STATE_ACTIVE)
+		isert_conn_fail(conn, "the portal group was disabled");
+	else
+		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+	isert_login_take_turn(conn);
 }
 
 /* LIO is about to free its connection. This may run inside the login work. */
@@ -235,6 +278,7 @@ void isert_login_detach(struct isert_conn *conn)
 {
 	spin_lock(&conn->login->lock);
 	conn->login->wants_request = false;
+	conn->login->parked = false;
 	if (conn->login->has_work)
 		cancel_delayed_work(&conn->lio->login_work);
 	conn->lio = NULL;
@@ -277,12 +321,16 @@ int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 p
 		isert_login_refuse(conn, status, isert_login_status_text(status));
 		return 0;
 	}
+	if (login->login_complete && !isert_negotiate_is_authentic(lio, login))
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, AUTH_FAILED),
+					  "authentication failed");
 	if (isert_login_copy_reply(conn, login))
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
 					  "no room for the response");
 	if (login->login_complete)
 		return 0;
 
+	isert_login_yield_turn(conn);
 	isert_rq_release(conn->rq, conn->login->recv);
 	isert_login_send_reply(conn);
 	conn->login->wants_request = true;
@@ -299,9 +347,10 @@ void isert_login_accept(struct isert_conn *conn)
 	isert_login_send_reply(conn);
 }
 
-void isert_login_init(struct isert_login *login)
+void isert_login_init(struct isert_conn *conn)
 {
-	spin_lock_init(&login->lock);
+	spin_lock_init(&conn->login->lock);
+	INIT_DELAYED_WORK(&conn->login_work, isert_login_work);
 }
 
 /* Before the connection is accepted: posts the buffer for the first request. */

@@ -14,10 +14,13 @@
 struct isert_login {
 	spinlock_t lock;		/* guards queueing LIO's login work against its end */
 	bool has_work;			/* LIO has initialised that work */
-	bool wants_request;
+	bool wants_request;		/* LIO has answered one, and the login goes on */
+	bool parked;			/* no context of LIO's has it; under @lock */
+	const struct iscsi_np *np;
 	bool reply_busy;
 	bool owes_response;
 	bool refused;
+	struct semaphore *yielded;	/* the portal group's, while LIO thinks that it holds it */
 	u32 requests;
 	struct isert_recv *recv;	/* the request being answered */
 	struct iscsi_login_rsp rsp;
@@ -30,9 +33,10 @@ int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login);
 int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 padded_len);
 int isert_validate_params(struct iscsit_conn *lio);
 
-void isert_login_init(struct isert_login *login);
+void isert_login_init(struct isert_conn *conn);
 int isert_login_start(struct isert_conn *conn);
 void isert_login_free(struct isert_login *login);
+void isert_login_abort(struct isert_conn *conn);
 void isert_login_resume(struct isert_conn *conn);
 void isert_login_accept(struct isert_conn *conn);
 int isert_login_refuse(struct isert_conn *conn, u16 status, const char *why);

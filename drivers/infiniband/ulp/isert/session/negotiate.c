@@ -4,7 +4,6 @@
  * checks the outcome: LIO adopts any answer to a key that it has proposed.
  */
 
-#include "base/lio.h"
 #include "session/negotiate.h"
 #include "verbs/qp.h"
 
@@ -27,6 +26,35 @@ static u32 isert_segment_len(const struct isert_conn *conn)
 					       ISERT_LOGIN_TEXT_LEN);
 }
 
+/* By the ACL, or else by the portal group, which for discovery is LIO's own. */
+static bool isert_must_authenticate(struct iscsit_conn *lio)
+{
+	struct se_node_acl *acl = lio->sess->se_sess->se_node_acl;
+	s32 own = NA_AUTHENTICATION_INHERITED;
+
+	if (acl && !acl->dynamic_node_acl)
+		own = READ_ONCE(isert_acl_attrib(lio)->authentication);
+	return own == NA_AUTHENTICATION_INHERITED ? lio->tpg->tpg_attrib.authentication : own;
+}
+
+/*
+ * LIO counts a login as authenticated once AuthMethod is None and any CHAP key comes. It
+ * takes None off its offer only where the portal group itself demands authentication.
+ */
+static int isert_negotiate_auth(struct iscsit_conn *lio)
+{
+	if (!isert_must_authenticate(lio))
+		return 0;
+	return iscsi_change_param_sprintf(lio, "AuthMethod=CHAP");
+}
+
+/* For a login that LIO is about to accept. The demand may be newer than its first request. */
+bool isert_negotiate_is_authentic(struct iscsit_conn *lio, const struct iscsi_login *login)
+{
+	return !isert_must_authenticate(lio) ||
+	       (login->auth_complete && !strcmp(isert_param(lio, "AuthMethod"), "CHAP"));
+}
+
 /* Once the portal group is known. On an error LIO has refused the login. */
 int isert_negotiate_start(struct isert_conn *conn)
 {
@@ -44,6 +72,8 @@ int isert_negotiate_start(struct isert_conn *conn)
 			min(isert_param_number(lio, "MaxXmitDataSegmentLength"),
 			    isert_qp_max_segment_len(conn->verbs));
 
+	if (isert_negotiate_auth(lio))
+		return -ENOMEM;
 	for (i = 0; i < ARRAY_SIZE(served); i++)
 		if (iscsi_change_param_sprintf(lio, "%s", served[i]))
 			return -ENOMEM;

@@ -3,14 +3,16 @@
 #define ISERT_NEGOTIATE_H
 
 #include "base/conn.h"
+#include "base/lio.h"
 
 struct isert_negotiation {
-	u32 max_segment_len;		/* that we will receive; 0 until the portal group is known */
+	u32 max_segment_len;		/* to receive; 0 until the portal group is known */
 	bool burst_fitted;
 };
 
 int isert_negotiate_start(struct isert_conn *conn);
 int isert_negotiate_request(struct isert_conn *conn, bool operational);
+bool isert_negotiate_is_authentic(struct iscsit_conn *lio, const struct iscsi_login *login);
 const char *isert_negotiate_finish(struct isert_conn *conn);
 
 #endif /* ISERT_NEGOTIATE_H */

@@ -51,6 +51,7 @@ static void isert_conn_release(struct kobject *kobj)
 
 	cancel_delayed_work_sync(&conn->watchdog_work);
 	flush_work(&conn->post_work);
+	cancel_delayed_work_sync(&conn->login_work);
 	cancel_work_sync(&conn->receive_work);
 
 	isert_text_free(conn);
@@ -117,6 +118,6 @@ struct isert_conn *isert_conn_alloc(struct rdma_cm_id *id, work_func_t close_wor
 	isert_functions_init(conn->functions);
 	isert_receiver_init(conn);
 	isert_watchdog_init(conn);
-	isert_login_init(conn->login);
+	isert_login_init(conn);
 	return conn;
 }

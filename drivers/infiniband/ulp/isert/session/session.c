@@ -8,6 +8,7 @@
 #include "session/backlog.h"
 #include "session/login.h"
 #include "session/negotiate.h"
+#include "session/replace.h"
 #include "session/session.h"
 #include "task/dispatch.h"
 #include "task/luns.h"
@@ -52,6 +53,7 @@ static int isert_session_start(struct isert_conn *conn)
 					  "no memory for its buffers");
 
 	isert_window_start(conn);
+	isert_replace_older(conn);
 	isert_login_accept(conn);
 	if (isert_conn_advance(conn, ISERT_FULL_FEATURE)) {
 		isert_backlog_remove(conn);
@@ -77,8 +79,7 @@ void isert_wait_conn(struct iscsit_conn *lio)
 	struct isert_conn *conn = lio->context;
 
 	if (!conn->tasks->count) {
-		isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
-				   "LIO could not accept its keys");
+		isert_login_abort(conn);
 		return;
 	}
 

@@ -42,7 +42,8 @@ static u64 isert_memory(const struct isert_conn *conn)
 	       ((u64)atomic_long_read(&conn->pool->owned_pages) << PAGE_SHIFT);
 }
 
-#define ISERT_NUMBER_ATTR(name, value) ISERT_ATTR(conn, name, "%llu", (u64)(value))
+/* A number may be out of date by the time that it is read anyway. */
+#define ISERT_NUMBER_ATTR(name, value) ISERT_ATTR(conn, name, "%llu", data_race((u64)(value)))
 
 ISERT_ATTR(conn, state, "%s", isert_state_name(conn));
 ISERT_ATTR(conn, portal, "%s", conn->origin->address);

@@ -10,7 +10,7 @@ static ssize_t name##_show(struct kobject *kobj, struct kobj_attribute *attr, ch
 {												\
 	const struct isert_##object *(object) = container_of(kobj, struct isert_##object, kobj);\
 												\
-	return sysfs_emit(buf, format "\n", data_race(value));				\
+	return sysfs_emit(buf, format "\n", value);						\
 }												\
 static struct kobj_attribute name##_attr = __ATTR_RO(name)
 

@@ -132,6 +132,8 @@ static int isert_queue_data_in(struct se_cmd *se_cmd)
 	struct scatterlist *sg = se_cmd->t_data_sg;
 	u32 len = se_cmd->data_length;
 
+	if (unlikely(se_cmd->t_task_cdb[0] == INQUIRY))
+		isert_quirk_cap_block_limits(task);
 	if (unlikely(task->wire.sg)) {
 		len = isert_pi_interleave(task);
 		sg = task->wire.sg;

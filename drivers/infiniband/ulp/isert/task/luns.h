@@ -11,7 +11,7 @@ struct isert_luns {
 	struct mutex lock;		/* guards changes. Only the receive context removes. */
 	DECLARE_HASHTABLE(table, 4);
 	u32 count;
-	u32 prune_count;		/* at which the next new one has the unmapped ones removed */
+	u32 prune_count;		/* at which the unmapped ones are next removed */
 	struct isert_nexus *latest;	/* the receive context's */
 };
 

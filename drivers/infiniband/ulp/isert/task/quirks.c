@@ -81,6 +81,33 @@ void isert_quirk_guard_caw(struct isert_task *task)
 }
 
 /*
+ * The Block Limits page promises whatever the backend could take. LIO has a way for a
+ * fabric to lower that, but with it would shorten a longer read, and report success.
+ */
+void isert_quirk_cap_block_limits(struct isert_task *task)
+{
+	const u32 block_limits_page = 0xb0, max_len_offset = 8, optimal_len_offset = 12;
+	const struct se_cmd *se_cmd = &task->se_cmd;
+	const u8 *cdb = se_cmd->t_task_cdb;
+	u32 offset, most;
+
+	if (!(cdb[1] & 1) || cdb[2] != block_limits_page)
+		return;
+
+	most = ISERT_MAX_COMMAND_LEN / max(se_cmd->se_dev->dev_attrib.block_size, 1U);
+	for (offset = max_len_offset; offset <= optimal_len_offset; offset += sizeof(u32)) {
+		u32 blocks;
+
+		if (se_cmd->data_length < offset + sizeof(u32))
+			return;
+		/* 0 is no limit in the one, and no advice in the other. */
+		blocks = get_unaligned_be32(sg_virt(task->data.sg) + offset);
+		if (blocks > most || (!blocks && offset == max_len_offset))
+			put_unaligned_be32(most, sg_virt(task->data.sg) + offset);
+	}
+}
+
+/*
  * A session ends with its connection, yet LIO starts Time2Retain if a new login is
  * replacing it. That timer would do nothing, but can deadlock on the portal group's
  * locks. LIO does not start it for a session that is being continued.

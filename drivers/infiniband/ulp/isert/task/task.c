@@ -48,8 +48,7 @@ static int isert_tasks_grow(struct isert_conn *conn)
 
 	task->conn = conn;
 	spin_lock(&tasks->lock);
-	task->sibling = tasks->all;
-	tasks->all = task;
+	hlist_add_head(&task->node, &tasks->all);
 	spin_unlock(&tasks->lock);
 	WRITE_ONCE(tasks->count, tasks->count + 1);
 	llist_add(&task->free_node, &tasks->free);
@@ -104,8 +103,9 @@ void isert_task_free(struct isert_task *task)
 	struct isert_tasks *tasks = conn->tasks;
 
 	trace_isert_task_free(conn->id, task->itt, 0);
-	isert_buffer_free(&task->data, conn->pool);
-	isert_buffer_free(&task->wire, conn->pool);
+	/* A backend that leaves a read unfilled must not show keys or names in its place. */
+	isert_buffer_free(&task->data, conn->pool, task->se_cmd.se_cmd_flags & SCF_SCSI_DATA_CDB);
+	isert_buffer_free(&task->wire, conn->pool, true);
 	if (unlikely(task->footprint.known || task->footprint.extents))
 		isert_task_forget_footprint(&task->footprint);
 	if (likely(task->nexus)) {
@@ -144,10 +144,9 @@ void isert_tasks_wait(struct isert_conn *conn)
 /* After isert_sq_free(), which follows their sends. */
 void isert_tasks_free(struct isert_tasks *tasks)
 {
-	while (tasks->all) {
-		struct isert_task *task = tasks->all;
+	struct isert_task *task;
+	struct hlist_node *next;
 
-		tasks->all = task->sibling;
+	hlist_for_each_entry_safe(task, next, &tasks->all, node)
 		kmem_cache_free(isert_task_cache, task);
-	}
 }

@@ -31,7 +31,7 @@ struct isert_footprint {
  */
 struct isert_task {
 	struct isert_conn *conn;
-	struct isert_task *sibling;	/* in the list of all the connection's tasks */
+	struct hlist_node node;		/* among all the connection's tasks */
 	struct llist_node free_node;
 	enum isert_task_state state;
 	atomic_t refs;
@@ -86,7 +86,7 @@ struct isert_task {
 struct isert_tasks {
 	/* Guards @all, the lanes, and a SCSI command's state once it is gathering. */
 	spinlock_t lock;
-	struct isert_task *all;
+	struct hlist_head all;
 	struct llist_head free;
 	u32 count;
 	atomic_t allowance;		/* how many there may be */
@@ -99,8 +99,7 @@ struct isert_tasks {
 #define ISERT_TASKS_AWAITED	BIT(30)
 
 /* Under tasks->lock, or in the receive context. */
-#define isert_for_each_task(task, conn) \
-	for (task = (conn)->tasks->all; task; task = task->sibling)
+#define isert_for_each_task(task, conn) hlist_for_each_entry(task, &(conn)->tasks->all, node)
 
 static inline struct isert_task *isert_task_of(struct se_cmd *se_cmd)
 {

@@ -174,6 +174,7 @@ static void isert_crew_put_grant(struct isert_crew *crew)
 
 /* Executes a batch and retires. Called and returns with tasks->lock held, but drops it between. */
 static void isert_worker_serve(struct isert_worker *worker, bool may_sleep)
+	__must_hold(&worker->lane->conn->tasks->lock)
 {
 	struct isert_lane *lane = worker->lane;
 	spinlock_t *lock = &lane->conn->tasks->lock; /* guards the lane */

@@ -48,7 +48,7 @@ struct isert_lane {
 	u32 unshared_len;		/* copying queued since another CPU was last called */
 	struct isert_worker *idle;
 	struct list_head starved_node;	/* changed under the lock for grants too */
-	struct isert_worker first;	/* so that a lane moves without memory; heads the siblings */
+	struct isert_worker first;	/* heads the siblings; it needs no allocation */
 };
 
 int isert_crew_init(struct isert_crew *crew, struct workqueue_struct *wq,

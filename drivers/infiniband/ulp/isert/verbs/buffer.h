@@ -39,12 +39,13 @@ static inline int isert_buffer_alloc_after(struct isert_buffer *buffer, struct i
 	return 0;
 }
 
-static inline void isert_buffer_free(struct isert_buffer *buffer, struct isert_pool *pool)
+static inline void isert_buffer_free(struct isert_buffer *buffer, struct isert_pool *pool,
+				     bool recycle)
 {
 	if (!buffer->sg)
 		return;
 	if (buffer->chunks)
-		isert_pool_put(pool, buffer->chunks);
+		isert_pool_put(pool, buffer->chunks, recycle);
 	if (unlikely(buffer->sg != buffer->inline_sg))
 		kvfree(buffer->sg);
 	buffer->chunks = NULL;

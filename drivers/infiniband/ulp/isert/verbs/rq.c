@@ -43,7 +43,7 @@ static void isert_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (likely(isert_conn_state(conn) == ISERT_FULL_FEATURE))
 		rq->notify(conn);
 	else
-		wake_up_all(&conn->origin->wait);
+		isert_conn_kick_login(conn);
 }
 
 /* Posts the released buffers. For the post work, or before there is any. */

@@ -87,12 +87,48 @@ static bool isert_keys_take(struct isert_keys *keys, const char *record, const c
 	return true;
 }
 
+/*
+ * LIO reads these keys twice. It picks the portal group and the ACL by the last record
+ * that begins like one, and sets up the session by the first that is exactly one. So each
+ * may have one value only, no other key may begin like it, and SessionType is spelt right.
+ */
+static const char *isert_keys_check_identity(struct isert_keys *keys, const char **record)
+{
+	static const char *const names[ISERT_IDENTITY_KEYS] = {
+		[ISERT_INITIATOR_NAME] = "InitiatorName",
+		[ISERT_TARGET_NAME] = "TargetName",
+		[ISERT_SESSION_TYPE] = "SessionType",
+	};
+	const char *value = NULL;
+	int key;
+
+	if (isert_value(*record, "SessionType="))
+		*record = isert_value(*record, "SessionType=Discovery") ? "SessionType=Discovery" :
+									  "SessionType=Normal";
+	for (key = 0; key < ISERT_IDENTITY_KEYS; key++) {
+		value = isert_value(*record, names[key]);
+		if (value)
+			break;
+	}
+	if (!value)
+		return NULL;
+
+	if (*value++ != '=')
+		return "a key begins like InitiatorName, TargetName or SessionType, but is none";
+	if (strlen(value) >= ISERT_NAME_LEN)
+		return "InitiatorName or TargetName is longer than 223 bytes";
+	if (keys->has_identity[key] && strcmp(keys->identity[key], value))
+		return "InitiatorName, TargetName or SessionType is given two values";
+	keys->has_identity[key] = true;
+	memcpy(keys->identity[key], value, strlen(value) + 1);
+	return NULL;
+}
+
 static const char *isert_keys_filter_record(struct isert_keys *keys, const char *record,
 					    u32 max_segment_len, struct isert_text *out)
 {
 	static const char segment_key[] = "TargetRecvDataSegmentLength=";
 	const char *segment = isert_value(record, segment_key);
-	const char *name = isert_value(record, "InitiatorName=");
 	const char *rdma = isert_value(record, "RDMAExtensions=");
 	const char *fault = NULL;
 	bool fits;
@@ -102,12 +138,15 @@ static const char *isert_keys_filter_record(struct isert_keys *keys, const char 
 		return "login text is not of the form key=value";
 	if (isert_keys_take(keys, record, &fault))
 		return fault;
-	if (name)
-		isert_keys_copy_name(keys->initiator_name, name);
+	fault = isert_keys_check_identity(keys, &record);
+	if (fault)
+		return fault;
 	if (rdma)
 		keys->declines_rdma = strcmp(rdma, "Yes");
 
-	if (segment) {
+	if (segment && !strcmp(segment, "Irrelevant")) {
+		fits = isert_text_add(out, record, "");
+	} else if (segment) {
 		if (kstrtou32(segment, 0, &len) || len < ISERT_MIN_SEGMENT_LEN)
 			return "TargetRecvDataSegmentLength is out of range";
 		keys->segment_len = min(len, max_segment_len);

@@ -15,6 +15,14 @@ enum isert_declared {
 	ISERT_DECLARED_YES,
 };
 
+/* The keys that say who logs in, and to what. */
+enum isert_identity_key {
+	ISERT_INITIATOR_NAME,
+	ISERT_TARGET_NAME,
+	ISERT_SESSION_TYPE,
+	ISERT_IDENTITY_KEYS,
+};
+
 /* What the initiator has said so far in its Login Requests. */
 struct isert_keys {
 	enum isert_declared hello_required;
@@ -25,7 +33,8 @@ struct isert_keys {
 	bool knows_rfc7145;			/* it declared a key that RFC 7145 added */
 	bool owe_max_unexpected;
 	bool owe_max_ahs;
-	char initiator_name[ISERT_NAME_LEN];	/* printable */
+	bool has_identity[ISERT_IDENTITY_KEYS];
+	char identity[ISERT_IDENTITY_KEYS][ISERT_NAME_LEN];	/* as sent */
 };
 
 /* NUL-terminated key=value records. */

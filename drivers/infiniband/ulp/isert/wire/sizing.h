@@ -13,6 +13,9 @@
 /* Receive buffers for what the window does not bound: immediate PDUs and ping replies. */
 #define ISERT_SPARE_RECVS	8
 
+/* Bounds the memory that a peer can ask for. Holds any READ(10) of 512-byte blocks. */
+#define ISERT_MAX_COMMAND_LEN	SZ_32M
+
 #define ISERT_MAX_SEGMENT_LEN	SZ_256K
 /* The largest piece of a receive buffer, and so the largest allocation that we depend on. */
 #define ISERT_RECV_CHUNK_LEN	SZ_64K
