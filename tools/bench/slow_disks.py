@@ -25,7 +25,7 @@ from .workloads import parse_jobs
 TGT, BARE = "tgt", "disk"
 # XFS needs 300 MiB. A row touches at most a quarter of the file, and no block twice.
 DISK_MIB, FILE_MIB, RAM_MIB = 320, 128, 64
-WARM_UP_MS, RUN_MS = 200, 1000
+WARM_UP_MS = 200
 DEEP_QUEUE = {"node.session.cmds_max": 256, "node.session.queue_depth": 128}
 
 
@@ -122,6 +122,11 @@ def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk, milliseconds: in
     return float(results[0][pattern]["iops"])
 
 
+def _duration_ms(row: SlowDisk) -> int:
+    """ext4 commits its journal every 5 s, and on the slowest disk that shows."""
+    return 5000 if row.load == "write" and row.disk == Disk(10_000, "ext4") else 1000
+
+
 def _applies(row: SlowDisk, who: str) -> bool:
     """tgt unmaps only in files."""
     return "ram" not in row.load if who == BARE else who != TGT or "unmap" not in row.load
@@ -150,7 +155,8 @@ def measure(
                     while left:
                         # Not fio's ramp_time, which leaves out the requests then in flight.
                         _rate(guest, devices, left[0], WARM_UP_MS)
-                        yield left[0].name, who, {"IOPS": _rate(guest, devices, left[0], RUN_MS)}
+                        rate = _rate(guest, devices, left[0], _duration_ms(left[0]))
+                        yield left[0].name, who, {"IOPS": rate}
                         left.pop(0)
             except LabError as error:
                 print(f"bench: {left[0].name}, {who}: {error}", file=sys.stderr)
