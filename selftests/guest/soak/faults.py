@@ -191,7 +191,8 @@ def _log_in_and_work(client):
 def fail_a_verb(scene, victim):
     verb = scene.dice.choice(list(VERB_CALLS))
     strict.fail(scene.guest, verb, scene.dice.randint(1, VERB_CALLS[verb]))
-    _log_in_and_work(next(c for c in [victim, *scene.clients] if c.wire.target.fabric is scene.rxe))
+    on_strict = (c for c in [victim, *scene.clients] if c.wire.target.fabric is scene.rxe)
+    _log_in_and_work(next(on_strict, victim))
     scene.counts["injected failures that struck"] += strict.stop_failing(scene.guest)
     return scene.clients
 
