@@ -32,6 +32,8 @@ def pytest_addoption(parser):
     parser.addoption("--strict-adapter", action="store_true", help="make rxe as harsh as hardware")
     parser.addoption("--parallel-cpus", action="store_true", help="a host thread for each CPU")
     parser.addoption("--seed", type=int, default=1, help="for the random PDU sequences")
+    parser.addoption("--logins", type=int, default=300, help="how many log in at one moment")
+    parser.addoption("--commands", type=int, default=64, help="for each of 100 deep sessions")
     parser.addoption("--pdus", type=int, default=600, help="how many random PDUs to send")
 
 

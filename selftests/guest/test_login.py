@@ -40,6 +40,14 @@ def test_login_and_logout(guest, target, backstores, initiator):
     assert guest.run(f"cat {logouts}") == "2"
 
 
+@pytest.mark.fabrics("rxe")
+def test_a_clean_logout_is_no_error_to_the_initiator(guest, target, backstores, initiator):
+    target.add_lun(backstores.ramdisk())
+    for session in initiator.login_all([initiator.node(target) for _ in range(12)]):
+        session.logout()
+    assert "conn error" not in guest.dmesg()
+
+
 @pytest.mark.parametrize("auth", [CHAP, CHAP | MUTUAL], ids=["one_way", "mutual"])
 def test_chap(guest, target, backstores, initiator, auth):
     target.add_lun(backstores.ramdisk())

@@ -14,7 +14,7 @@ static void check_command(const struct isert_pdu *pdu, const struct isert_hdr *h
 	size_t len = ISCSI_CDB_SIZE + pdu->ahs_len;
 	u8 *cdb = memcpy(malloc(len), req->cdb, len);
 
-	if (!isert_pdu_check_command(pdu, req, SEGMENT_LEN, false))
+	if (!isert_pdu_check_command(pdu, req, SEGMENT_LEN))
 		assert(pdu->data_len <= be32_to_cpu(req->data_length));
 	if (!isert_pdu_join_cdb(cdb, pdu->ahs_len) && cdb[0] == VARIABLE_LENGTH_CMD)
 		assert(scsi_varlen_cdb_length(cdb) <= len);

@@ -128,6 +128,32 @@ static void only_send_targets_is_a_query(void **state)
 	assert_null(isert_keys_send_targets("SendTargets"));
 }
 
+static void a_proof_must_fit_the_digest(void **state)
+{
+	char answer[] = "CHAP_I=7\0CHAP_A=5", proof[64] = "CHAP_R=0b";
+	struct isert_text answers = { .data = answer, .len = sizeof(answer) };
+
+	assert_fault(filter("CHAP_R=0bAAAA"), "longer than the digest");
+	assert_fault(filter("X=CHAP_R=0bAAAA"), "part of another");
+	isert_keys_note_answers(&keys, &answers);
+	memset(proof + strlen(proof), 'A', 22);
+	strcat(proof, "==");
+	assert_null(isert_keys_filter(&keys, proof, strlen(proof), 8192, &out));
+	*strchr(proof + sizeof("CHAP_R="), '=') = 'A';
+	assert_fault(isert_keys_filter(&keys, proof, strlen(proof), 8192, &out), "longer");
+}
+
+static void a_request_has_at_most_80_keys(void **state)
+{
+	char text[81 * 4 + 1] = "";
+	int i;
+
+	for (i = 0; i < 80; i++)
+		strcat(text, "a=b|");
+	assert_null(filter(text));
+	assert_fault(filter(strcat(text, "a=b|")), "80 keys");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -138,6 +164,8 @@ int main(void)
 		cmocka_unit_test(a_bad_value_names_its_key),
 		cmocka_unit_test(output_stops_at_its_size),
 		cmocka_unit_test(identity_keys_have_one_value_and_one_spelling),
+		cmocka_unit_test(a_proof_must_fit_the_digest),
+		cmocka_unit_test(a_request_has_at_most_80_keys),
 		cmocka_unit_test(names_become_printable_and_bounded),
 		cmocka_unit_test(only_send_targets_is_a_query),
 	};

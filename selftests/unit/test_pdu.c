@@ -33,7 +33,7 @@ static void lengths_must_agree(void **state)
 	assert_null(parse(control(ISCSI_OP_TEXT, 0, 5), 81));
 	assert_null(parse(control(ISCSI_OP_TEXT, 0, 5), 84));
 	assert_fault(parse(control(ISCSI_OP_TEXT, 0, 5), 80), "declares more");
-	assert_fault(parse(control(ISCSI_OP_TEXT, 0, 5), 85), "carries more");
+	assert_null(parse(control(ISCSI_OP_TEXT, 0, 5), 128));
 	assert_fault(parse(control(ISCSI_OP_TEXT, 0, 0), 75), "iSCSI header");
 	assert_fault(parse(control(ISCSI_OP_TEXT, 0, 0), 27), "iSER header");
 	assert_fault(parse(control(ISCSI_OP_TEXT, 0, 8193), 76 + 8193), "negotiated");
@@ -68,7 +68,7 @@ static void accepted_lengths_lie_within_the_bytes_received(void **state)
 		assert_int_equal(pdu.ahs_len, ahs_len);
 		assert_int_equal(pdu.data_len, data_len);
 		assert_in_range(pdu.data_len, 0, 1024);
-		assert_in_range(received - 76 - ahs_len - data_len, 0, 3);
+		assert_in_range(received - 76 - ahs_len - data_len, 0, 6);
 		accepted++;
 	}
 	assert_in_range(accepted, ROUNDS / 20, ROUNDS / 2);
@@ -78,29 +78,28 @@ static void accepted_lengths_lie_within_the_bytes_received(void **state)
 #define R ISCSI_FLAG_CMD_READ
 #define W ISCSI_FLAG_CMD_WRITE
 
-static const char *command(u8 flags, u32 expected_len, u32 data_len, bool initial_r2t)
+static const char *command(u8 flags, u32 expected_len, u32 data_len)
 {
 	struct iscsi_scsi_req req = { .flags = flags, .data_length = cpu_to_be32(expected_len) };
 	struct isert_pdu pdu = { .data_len = data_len };
 
-	return isert_pdu_check_command(&pdu, &req, 1024, initial_r2t);
+	return isert_pdu_check_command(&pdu, &req, 1024);
 }
 
 static void command_flags_and_lengths_must_agree(void **state)
 {
-	assert_null(command(F, 0, 0, true));
-	assert_null(command(F | R | W, 0, 0, true));
-	assert_null(command(F | R, 512, 0, true));
-	assert_null(command(F | W, 2048, 1024, true));
-	assert_null(command(W, 2048, 512, false));
-	assert_fault(command(F, 512, 0, true), "either");
-	assert_fault(command(F | R | W, 512, 0, true), "either");
-	assert_fault(command(F | R, 512, 512, true), "not a write");
-	assert_fault(command(F | W, 511, 512, true), "longer than the command");
-	assert_fault(command(F | W, 2048, 1025, true), "FirstBurstLength");
-	assert_fault(command(R, 512, 0, false), "no data left");
-	assert_fault(command(W, 512, 512, false), "no data left");
-	assert_fault(command(W, 2048, 512, true), "InitialR2T");
+	assert_null(command(F, 0, 0));
+	assert_null(command(F | R | W, 0, 0));
+	assert_null(command(F | R, 512, 0));
+	assert_null(command(F | W, 2048, 1024));
+	assert_null(command(W, 2048, 512));
+	assert_fault(command(F, 512, 0), "either");
+	assert_fault(command(F | R | W, 512, 0), "either");
+	assert_fault(command(F | R, 512, 512), "not a write");
+	assert_fault(command(F | W, 511, 512), "longer than the command");
+	assert_fault(command(F | W, 2048, 1025), "FirstBurstLength");
+	assert_fault(command(R, 512, 0), "no data left");
+	assert_fault(command(W, 512, 512), "no data left");
 }
 
 static void a_command_needs_a_tag_and_a_place_in_the_window(void **state)
@@ -109,8 +108,8 @@ static void a_command_needs_a_tag_and_a_place_in_the_window(void **state)
 	struct iscsi_scsi_req immediate = { .flags = F, .opcode = ISCSI_OP_IMMEDIATE };
 	struct isert_pdu pdu = {};
 
-	assert_fault(isert_pdu_check_command(&pdu, &untagged, 0, true), "reserved");
-	assert_fault(isert_pdu_check_command(&pdu, &immediate, 0, true), "immediate delivery");
+	assert_fault(isert_pdu_check_command(&pdu, &untagged, 0), "reserved");
+	assert_fault(isert_pdu_check_command(&pdu, &immediate, 0), "immediate delivery");
 }
 
 static void a_long_cdb_must_be_supplied_whole(void **state)

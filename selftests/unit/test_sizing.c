@@ -15,17 +15,16 @@ static void queues_fit_the_device_at_every_step_of_shrinking(void **state)
 	u32 i;
 
 	for (i = 0; i < ROUNDS; i++) {
-		u32 max_wr = random_limit(), max_cqe = random_limit(), steps = 0;
+		u32 max_wr = random_limit(), steps = 0;
 		struct isert_queue_sizes sizes;
-		bool usable = isert_size_queues(&sizes, random_limit(), max_wr, max_cqe);
+		bool usable = isert_size_queues(&sizes, random_limit(), max_wr);
 
-		assert_int_equal(usable, max_wr >= 16 && max_cqe >= 32);
+		assert_int_equal(usable, max_wr >= 16);
 		if (!usable)
 			continue;
 		do {
 			assert_in_range(sizes.sq, ISERT_MIN_QUEUE, max_wr);
 			assert_in_range(sizes.rq, ISERT_MIN_QUEUE, max_wr);
-			assert_in_range((u64)sizes.sq + sizes.rq, 0, max_cqe);
 			/* The largest piece, its response and the drain fit at once. */
 			assert_in_range(isert_piece_wrs(sizes.sq) + 2, 5, sizes.sq);
 			assert_in_range(steps++, 0, 64);
@@ -39,7 +38,7 @@ static void a_large_device_serves_every_depth(void **state)
 	struct isert_queue_sizes sizes;
 	u32 depth;
 
-	assert_true(isert_size_queues(&sizes, ISERT_DEFAULT_SQ, 32768, 4194303));
+	assert_true(isert_size_queues(&sizes, ISERT_DEFAULT_SQ, 32768));
 	for (depth = 1; depth <= 512; depth++)
 		assert_int_equal(isert_window(sizes.rq, depth, 1), depth);
 }

@@ -43,13 +43,13 @@ static void racing_closers_start_one_teardown(void **unused)
 	assert_int_equal(ours + theirs, ROUNDS);
 }
 
-static void a_command_that_has_started_cannot_be_taken_back(void **unused)
+static void a_command_that_has_started_cannot_be_cancelled(void **unused)
 {
 	int to;
 
 	for (to = ISERT_TASK_FREE; to <= ISERT_TASK_ANSWERED; to++)
 		assert_int_equal(!!(isert_task_sources(to) & ISERT_TASK_BIT(EXECUTING)),
-				 to == ISERT_TASK_ANSWERED);
+				 to == ISERT_TASK_ANSWERED || to == ISERT_TASK_STARVED);
 }
 
 static void a_cancelled_command_never_comes_alive(void **unused)
@@ -67,7 +67,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(states_only_move_forward),
 		cmocka_unit_test(racing_closers_start_one_teardown),
-		cmocka_unit_test(a_command_that_has_started_cannot_be_taken_back),
+		cmocka_unit_test(a_command_that_has_started_cannot_be_cancelled),
 		cmocka_unit_test(a_cancelled_command_never_comes_alive),
 	};
 

@@ -14,7 +14,18 @@ from tools.lab import LabError, host, kernels, modules, slots
 
 from . import control, memory, results, slow_disks, stand, workloads
 from .results import Figures, Results
-from .rows import SUITES, Discovery, IdleMemory, Row, Sessions, Setup, SlowDisk, Timing, Workload
+from .rows import (
+    SUITES,
+    Discovery,
+    IdleMemory,
+    Row,
+    Sessions,
+    Setup,
+    SlowDisk,
+    Storm,
+    Timing,
+    Workload,
+)
 from .stand import Contender, Stand
 
 
@@ -46,6 +57,8 @@ def _guest_for(row: Row) -> tuple[Setup, bool, str]:
             return row.workload.setup, False, ""
         case Sessions():
             return Setup(sessions=row.count), True, row.name
+        case Storm():
+            return Setup(sessions=row.count), False, row.name
         case _:
             return Setup(), True, row.name
 
@@ -65,6 +78,8 @@ def _measure(on: Stand, row: Row) -> Iterator[tuple[str, Figures]]:
         case Sessions():
             yield f"{row.name}-login", control.login(on, row.count)
             yield f"{row.name}-teardown", control.teardown(on, row.count)
+        case Storm():
+            yield row.name, control.log_in_at_once(on, row.count)
         case Discovery():
             yield row.name, control.discovery(on, row.targets)
         case IdleMemory():

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Rows for login, teardown and discovery."""
 
-from tools.lab import LabError
+import time
+
+from selftests.initiator.agent import Agent
+from selftests.initiator.storm import storm
+from tools.lab import LabError, apt, openiscsi
 from tools.lab.configfs import LIO
 
 from .counter import Mark
@@ -29,6 +33,19 @@ def login(stand: Stand, sessions: int) -> Figures:
     figures = _measure(stand, stand.login_command(sessions, scan=False), sessions)
     _expect_lines(stand, "ls /sys/class/iscsi_session", sessions)
     return figures
+
+
+def log_in_at_once(stand: Stand, count: int) -> Figures:
+    """With the scripted initiator, since iscsid takes its logins one by one."""
+    apt.install(["librdmacm-dev"])
+    target, chap = stand.target, ("bench", "a-secret-of-some-length")
+    target.add_acl(openiscsi.NAME, userid=chap[0], password=chap[1])
+    target.set_attribs(authentication=1)
+    agent, address = Agent(stand.guest), (target.fabric.address, target.port)
+    began = time.monotonic()
+    sessions = storm(agent, address, openiscsi.NAME, target.iqn, count, chap)
+    admitted = sum(bool(session.tsih) for session in sessions)
+    return {"admitted": admitted, "elapsed ms": (time.monotonic() - began) * 1000}
 
 
 def teardown(stand: Stand, sessions: int) -> Figures:

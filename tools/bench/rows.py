@@ -72,6 +72,17 @@ class Sessions:
 
 
 @dataclass(frozen=True)
+class Storm:
+    """So many initiators that log in with CHAP at the same moment, by the host's clock."""
+
+    count: int
+
+    @property
+    def name(self) -> str:
+        return f"storm-{self.count}"
+
+
+@dataclass(frozen=True)
 class Discovery:
     targets: int
 
@@ -110,7 +121,7 @@ class SlowDisk:
         return f"{self.disk.microseconds / 1000:g}ms-{self.disk.holds}-{self.load}-{self.depth}"
 
 
-Row = Workload | Timing | Sessions | Discovery | IdleMemory | SlowDisk
+Row = Workload | Timing | Sessions | Storm | Discovery | IdleMemory | SlowDisk
 
 
 def _both(size: int, depth: int, setup: Setup = Workload.setup) -> list[Workload]:
@@ -191,6 +202,7 @@ SUITES: dict[str, list[Row]] = {
         for pattern in _PURE_PATTERNS
     ],
     "control": [Sessions(25), Sessions(250), Discovery(100), Discovery(1000)],
+    "storm": [Storm(1000)],
     "memory": [IdleMemory()],
     "timing": [Timing(_MAIN[index]) for index in (0, 1, 2, 4, 5)],
 }

@@ -154,7 +154,7 @@ def boot(kernel: str, contender: Contender, setup: Setup, counted: bool) -> Iter
             kernel,
             module="ours" if contender.name == "ours" else "stock",
             cpus=setup.cpus,
-            memory_mib=1024 + 16 * setup.sessions,
+            memory_mib=min(1024 + 16 * setup.sessions, 8192),
             icount=counted,
             qemu_arguments=counter.qemu_arguments if counted else (),
             extra_modules=contender.modules,

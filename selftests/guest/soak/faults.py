@@ -175,6 +175,21 @@ def delete_device(scene, victim):
     return scene.clients
 
 
+def run_short_of_memory(scene, victim):
+    """Commands of every client wait for it, and the victim leaves some of those."""
+    limit = "/sys/module/ib_isert/parameters/max_memory_mib"
+    reserved = int(scene.guest.run("cat /sys/kernel/isert/memory/reserved_bytes"))
+    scene.guest.run(f"echo {reserved // 2**20 + 1} >{limit}")
+    for client in scene.clients:
+        if not client.tasks:
+            client.start(8)
+    victim.wire.idle(0.3)
+    victim.session.connection.destroy()
+    victim.wire.idle(0.3)
+    scene.guest.run(f"echo 0 >{limit}")
+    return [victim]
+
+
 def shrink_caches(scene, victim):
     scene.guest.run("echo 2 >/proc/sys/vm/drop_caches")
     return []
@@ -233,6 +248,7 @@ WEIGHTS = {
     switch_iser_off_and_on: 1,
     delete_device: 0.4,
     shrink_caches: 0.5,
+    run_short_of_memory: 3,
     fail_a_verb: 2,
     fail_an_allocation: 2,
 }

@@ -1,22 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whatever a login says, it gets in only as who it proves to be, and holds up no other."""
 
+import itertools
 import random
 from dataclasses import replace
 
 import pytest
 
-from initiator import pdu
+from initiator import pdu, scsi
 from initiator.agent import ClosedError
 from initiator.pdu import Stage
-from initiator.profile import LINUX
 from initiator.session import RefusedError
+from initiator.storm import SMALL, storm
+from tools.lab import Target
 from tools.lab.configfs import LIO, writes
 from workloads import KIB
 
-from .harness import CHAP, NAME, OTHER_NAME, case, fresh
-
-SMALL = replace(LINUX, queue_size=4, receives=2)
+from .harness import CHAP, NAME, OTHER_NAME, case, fresh, logged, refusal
 
 
 def records(*pairs):
@@ -123,7 +123,7 @@ def test_random_logins_without_the_secret_stay_out(request, wire, disk):
 
 def test_replacing_a_stalled_session_holds_up_nobody(wire, target, backstores, freezer):
     healthy = target.add_lun(backstores.ramdisk())
-    old = wire.ready()
+    old, idle = wire.ready(), Target(target.fabric, f"{target.iqn}-2").up()
     data = fresh(4 * KIB)
     with freezer.frozen() as asleep:
         old.start(old.block_write(0, fresh(4 * KIB)))
@@ -132,6 +132,7 @@ def test_replacing_a_stalled_session_holds_up_nobody(wire, target, backstores, f
         old.connection.wait_closed()
         wire.assert_serves(new, healthy)
         wire.assert_serves(wire.ready(name=OTHER_NAME), healthy)
+        idle.set_enabled(False)
         write = new.start(new.block_write(0, data))
     new.finish(write)
     wire.wait_for_connections(2)
@@ -152,3 +153,105 @@ def test_an_irrelevant_segment_length_means_the_default(wire, disk):
     session = wire.login(TargetRecvDataSegmentLength="Irrelevant")
     session.agreed.pop("TargetRecvDataSegmentLength", None)
     wire.assert_serves(session)
+
+
+def test_what_a_send_has_beyond_its_pdu_is_ignored(wire, disk):
+    session = wire.login()
+    write = session.number(session.block_write(0, fresh(scsi.BLOCK)))
+    session.connection.send(bytes(write) + b"padding" * 9)
+    session.finish(write)
+    assert session.reads_back(0, write.payload)
+
+
+def test_the_final_bit_is_ignored_where_no_data_out_can_follow(wire, disk):
+    session = wire.login(InitialR2T="Yes")
+    write = session.block_write(0, fresh(24 * KIB))
+    write.flags &= ~pdu.FINAL
+    session.finish(session.send(write))
+    assert session.reads_back(0, write.payload)
+
+
+def write_with_the_address_of_the_whole_buffer(session):
+    """As RFC 7145 has it. The buffer is not the end of its region, so nothing stops a misread."""
+    data = fresh(64 * KIB)
+    write = session.block_write(0, data[: 32 * KIB])
+    region = session.buffer(len(data))
+    region.store(data)
+    write.write_stag = pdu.Stag(region.key, region.address)
+    return session.start(write)
+
+
+def test_no_unsolicited_data_where_the_stags_address_is_in_doubt(wire, disk):
+    wire.target.set_params(InitialR2T="No")
+    session = wire.login(MaxOutstandingUnexpectedPDUs=16)
+    write = write_with_the_address_of_the_whole_buffer(session)
+    session.finish(write)
+    assert session.reads_back(0, write.payload)
+
+
+def test_a_doubt_that_comes_after_the_login_misplaces_no_data(wire, disk):
+    session = wire.login()
+    session.hello(pdu.hello(4))
+    with pytest.raises(ClosedError):
+        session.reply(write_with_the_address_of_the_whole_buffer(session))
+    assert "TaggedBufferForSolicitedDataOnly" in wire.complaints(session)[0]
+    assert wire.login().reads_back(0, bytes(32 * KIB))
+
+
+def test_the_initiator_may_be_the_first_to_close_after_a_logout(wire, disk):
+    session = wire.login()
+    assert session.ask(pdu.logout()).code == 0
+    wire.idle(0.5)
+    assert not session.connection.closed
+    session.connection.wait_closed()
+    assert not logged(wire.guest)
+
+
+def test_text_that_would_overrun_an_older_kernel_is_refused(wire, disk):
+    chatty = wire.connect(**{f"X-{number}": 1 for number in range(100)})
+    assert refusal(chatty)
+    assert "more than 80 keys" in wire.complaints(chatty)[0]
+
+    wire.require_chap()
+    session = wire.connect()
+    for request in list(itertools.islice(session.login_requests(CHAP), 2)):
+        session.login_reply(session.send_login(request))
+    proof = {"CHAP_N": CHAP[0], "CHAP_R": "0b" + "A" * 120}
+    with pytest.raises(RefusedError):
+        session.login_reply(session.send_login(session.login_request(proof, Stage.SECURITY)))
+    assert "CHAP_R is longer" in wire.complaints(session)[0]
+
+
+def stall_a_login_over_tcp(wire):
+    """LIO keeps the portal group for it, which over TCP we cannot help."""
+    keys = {"InitiatorName": NAME, "SessionType": "Normal", "TargetName": wire.target.iqn}
+    request = wire.connect().login_request({**keys, "AuthMethod": "CHAP"}, Stage.SECURITY)
+    request.cmdsn = request.exp_statsn = 0
+    escaped = "".join(f"\\x{byte:02x}" for byte in bytes(request)[pdu.ISER_HEADER.size :])
+    script = f"exec 3<>/dev/tcp/{wire.address[0]}/{wire.address[1]}; printf '{escaped}' >&3"
+    wire.guest.spawn(f'bash -c "{script}; head -c 48 <&3 | wc -c; sleep 60"').readline()
+
+
+@pytest.mark.fabrics("rxe")
+def test_a_login_that_meets_another_targets_removal_is_told_so(wire, disk):
+    wire.require_chap()
+    other = Target(wire.target.fabric, f"{wire.target.iqn}-2").up()
+    stall_a_login_over_tcp(wire)
+    session = wire.connect()
+    request = session.send_login(next(session.login_requests(CHAP)))
+    wire.guest.wait_until("grep -qx login /sys/kernel/isert/connections/*/state")
+    other.set_enabled(False)
+    with pytest.raises(RefusedError):
+        session.login_reply(request)
+    assert "was disabled while it awaited its turn" in wire.complaints(session)[0]
+
+
+@pytest.mark.fabrics("rxe")
+@pytest.mark.guest(memory_mib=4096)
+def test_a_storm_of_logins_all_get_in(request, wire, disk):
+    wire.require_chap()
+    count = request.config.getoption("logins")
+    sessions = storm(wire.agent, wire.address, NAME, wire.target.iqn, count, CHAP)
+    assert not logged(wire.guest)
+    assert all(session.tsih for session in sessions)
+    wire.assert_serves(sessions[-1])

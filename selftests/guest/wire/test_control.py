@@ -86,7 +86,6 @@ def test_logout_is_answered_and_all_is_freed(wire, disk):
                 session = wire.login()
                 response = session.ask(replace(pdu.logout(reason), immediate=immediate))
                 assert (response.opcode, response.code) == (Op.LOGOUT_RESPONSE, 0)
-                session.connection.wait_closed()
     wire.wait_for_connections(0)
 
 

@@ -13,7 +13,7 @@ from .harness import case
 def test_hello_is_answered(wire, disk):
     for declared in "Yes", None:
         with case(declared):
-            session = wire.login(LIBISCSI, iSERHelloRequired=declared)
+            session = wire.login(LIBISCSI, iSERHelloRequired=declared, ImmediateData="No")
             after_login = len(session.received)
             session.hello(pdu.hello(4, lowest=1, highest=15))
             assert session.received[after_login:] == [

@@ -39,6 +39,7 @@ def test_oldest_silent_connection_gives_way(guest, wire, disk, bystander):
 
 def test_buffers_are_allocated_only_after_authentication(wire, disk):
     wire.require_chap()
+    wire.target.set_params(FirstBurstLength=256 * KIB)
     session = wire.connect(TargetRecvDataSegmentLength=256 * KIB)
     for request in session.login_requests(CHAP):
         session.connection.wait_established()

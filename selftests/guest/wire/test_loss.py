@@ -144,7 +144,7 @@ def test_logout_with_a_command_in_each_state(wire, gate, unsolicited_data, waits
                     session.connection.destroy()
             if waits:
                 assert session.reply(logout).opcode == pdu.Op.LOGOUT_RESPONSE
-                session.connection.wait_closed()
+                session.connection.destroy()
             session = recover(wire, session)
 
 

@@ -38,9 +38,11 @@ def wait_for_no_connection(guest):
 def test_the_abi_document_and_the_guide_match_the_module(guest, wire):
     wire.login()
     abi = (host.CHECKOUT / "Documentation/ABI/sysfs-kernel-isert").read_text()
-    documented = re.findall(r"^What:\s+/sys/kernel/isert/(\w+)/<\w+>/(\w+)$", abi, re.MULTILINE)
+    documented = re.findall(
+        r"^What:\s+/sys/kernel/isert/(\w+)(?:/<\w+>)?/(\w+)$", abi, re.MULTILINE
+    )
     lines = guest.run("cd /sys/kernel/isert; grep -rc '' *; find . -type f ! -perm 444")
-    real = [re.fullmatch(r"(\w+)/.*/(\w+):1", line).groups() for line in lines.splitlines()]
+    real = [re.fullmatch(r"(\w+)(?:/.*)?/(\w+):1", line).groups() for line in lines.splitlines()]
     assert sorted(real) == sorted(documented)
 
     parameters = files(guest, "/sys/module/ib_isert/parameters")
@@ -129,8 +131,8 @@ def test_the_guides_table_of_memory(guest, target, wire):
     acl = wire.add_acl()
     for depth, segment, initial_r2t, buffers, memory in guide.table("Tuning"):
         guest.run(f"echo {depth} >{acl}/cmdsn_depth")
-        target.set_params(InitialR2T=initial_r2t)
         segment_length = int(segment.removesuffix(" KiB")) * KIB
+        target.set_params(InitialR2T=initial_r2t, FirstBurstLength=max(segment_length, 64 * KIB))
         session = wire.login(TargetRecvDataSegmentLength=segment_length)
         count, length, total = connection_values(
             guest, "recv_buffers", "recv_segment_length", "memory_bytes"

@@ -48,13 +48,27 @@ def fileio(backstores):
     return backstores.fileio(**THIN)
 
 
+def protected_fileio(backstores):
+    return backstores.fileio(mib=1, pi_prot_type=1, pi_prot_format=1)
+
+
+def ramdisk(backstores):
+    return backstores.ramdisk()
+
+
+def tcmu(backstores):
+    return backstores.tcmu()
+
+
 def pscsi(backstores):
     return backstores.pscsi()
 
 
 @pytest.mark.fabrics("rxe")
 @pytest.mark.parametrize("guard", [protect, reserve])
-@pytest.mark.parametrize("make", [thin_disk, protected_ramdisk, fileio])
+@pytest.mark.parametrize(
+    "make", [thin_disk, ramdisk, protected_ramdisk, fileio, protected_fileio, tcmu, pscsi]
+)
 def test_no_opcode_changes_a_guarded_lun(request, wire, target, backstores, make, guard):
     target.add_lun(make(backstores))
     owner, data = wire.ready(name=OTHER_NAME), fresh(SIZE)
@@ -71,7 +85,8 @@ def test_no_opcode_changes_a_guarded_lun(request, wire, target, backstores, make
     writers = [0x0A, 0x2A, 0x2E, 0x41, 0x42, 0x7F, 0x83, 0x89, 0x8A, 0x8E, 0x93, 0xAA, 0x28, 0x88]
     shapes = [(way, size) for way in (pdu.READS, pdu.WRITES) for size in (0, 512, 4 * KIB)]
     cases = [(opcode, *shape) for opcode in writers for shape in shapes]
-    cases += [(opcode, *dice.choice(shapes)) for opcode in range(256)]
+    rounds = max(request.config.getoption("pdus") // 600, 1)
+    cases += [(opcode, *dice.choice(shapes)) for opcode in [*range(256)] * rounds]
     for start in range(0, len(cases), 32):
         commands = [flagged(session, cdb_for(op), *shape) for op, *shape in cases[start:][:32]]
         for command in commands:

@@ -3,6 +3,7 @@
 #define SHIM_LINUX_STRING_H
 
 #include <string.h>
+#include <strings.h>
 
 static inline size_t str_has_prefix(const char *text, const char *prefix)
 {

@@ -9,13 +9,14 @@
 #include <linux/workqueue.h>
 #include <rdma/rdma_cm.h>
 
+#include "base/budget.h"
 #include "wire/keys.h"
 #include "wire/state.h"
 
 /* What %pISpc prints. */
 #define ISERT_ADDR_LEN	(INET6_ADDRSTRLEN + sizeof("[]:65535"))
 
-/* Fewer requests or responses cost less one by one, in place, than the work item for a batch. */
+/* Fewer responses cost less one by one, in place, than the work item for a batch. */
 #define ISERT_MIN_BATCH	3
 
 struct iscsit_conn;
@@ -54,6 +55,7 @@ struct isert_conn {
 	/* Each part is declared, and written, by its own file. parts.c allocates them. */
 	struct isert_pool *pool;
 	struct isert_verbs *verbs;
+	struct isert_poller *poller;
 	struct isert_rq *rq;
 	struct isert_sq *sq;
 	struct isert_tasks *tasks;
@@ -82,6 +84,7 @@ struct isert_conn {
 	struct work_struct close_work;
 	unsigned long watchdog_hurried;	/* bit 0 */
 
+	struct isert_reservation reservation;
 	struct isert_params params;
 	struct isert_keys keys;
 

@@ -12,75 +12,104 @@
 
 #define ISERT_POOL_MAX_CACHED_PAGES	(SZ_32M >> PAGE_SHIFT)
 
-static struct page *isert_pool_take_cached(struct isert_pool *pool, unsigned int order)
+static struct page *isert_bin_take_cached(struct isert_bin *bin, unsigned int order)
 {
-	struct page *chunk = pool->free[order];
+	struct page *chunk = bin->free[order];
+	struct isert_pool *pool = bin->pool;
 
 	lockdep_assert_held(&pool->lock);
 	if (chunk) {
-		pool->free[order] = isert_chunk_next(chunk);
+		bin->free[order] = isert_chunk_next(chunk);
 		WRITE_ONCE(pool->cached_pages, pool->cached_pages - (1UL << order));
 	}
 	return chunk;
 }
 
-static noinline struct page *isert_pool_alloc(struct isert_pool *pool, unsigned int order)
+/* Returns NULL if no chunk of this size is free, and -EAGAIN if the budget has no room. */
+static noinline struct page *isert_bin_alloc(struct isert_bin *bin, struct isert_claim *claim,
+					     unsigned int order)
 {
-	gfp_t gfp = GFP_KERNEL | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN;
+	gfp_t gfp = ISERT_GFP | __GFP_COMP | __GFP_ZERO;
+	struct isert_pool *pool = bin->pool;
 	struct page *chunk;
+
+	if (isert_purse_is_pressed(&bin->purse) && !isert_claim_state(claim))
+		return ERR_PTR(-EAGAIN);
 
 	/* Smaller chunks will do, so a large one is not worth a stall. */
 	if (order)
 		gfp &= ~__GFP_DIRECT_RECLAIM;
 	chunk = alloc_pages(gfp, order);
-	if (chunk)
-		atomic_long_add(1L << order, &pool->owned_pages);
-	else if (order)
+	if (!chunk) {
 		/* Each try wakes kswapd, which would keep emptying the pool. */
-		WRITE_ONCE(pool->alloc_order, order - 1);
+		if (order)
+			WRITE_ONCE(pool->alloc_order, order - 1);
+		return NULL;
+	}
+	if (!isert_purse_charge(&bin->purse, claim, page_size(chunk))) {
+		put_page(chunk);
+		return ERR_PTR(-EAGAIN);
+	}
+	atomic_long_add(1L << order, &pool->owned_pages);
 	return chunk;
 }
 
-static void isert_pool_free(struct isert_pool *pool, struct page *chunk)
+static noinline void isert_bin_free(struct isert_bin *bin, struct page *chunk)
 {
-	atomic_long_sub(compound_nr(chunk), &pool->owned_pages);
+	size_t len = page_size(chunk);
+
+	atomic_long_sub(compound_nr(chunk), &bin->pool->owned_pages);
 	isert_chunk_link(chunk, NULL);
 	put_page(chunk);
+	isert_purse_refund(&bin->purse, len);
 }
 
 /* Returns NULL unless a chunk of just this size is at hand. */
-struct page *isert_pool_get_cached(struct isert_pool *pool, unsigned int order)
+struct page *isert_bin_get_cached(struct isert_bin *bin, unsigned int order)
 {
 	struct page *chunk;
 
-	if (unlikely(order > pool->max_order))
+	if (unlikely(order >= ISERT_POOL_ORDERS))
 		return NULL;
-	spin_lock(&pool->lock);
-	pool->used_orders |= BIT(order);
-	chunk = isert_pool_take_cached(pool, order);
-	spin_unlock(&pool->lock);
+	spin_lock(&bin->pool->lock);
+	bin->used_orders |= BIT(order);
+	chunk = isert_bin_take_cached(bin, order);
+	spin_unlock(&bin->pool->lock);
 	return chunk;
 }
 
-/* Returns one chunk, and lowers *@order if it has to be smaller. May sleep. */
-struct page *isert_pool_get(struct isert_pool *pool, unsigned int *order)
+/**
+ * isert_bin_get() - take one chunk
+ * @bin: that of the command's nexus
+ * @claim: the command's
+ * @order: the size wanted; lowered if the chunk has to be smaller
+ *
+ * Context: may sleep.
+ * Return: the chunk; -EAGAIN if the budget has no room for it, or -ENOMEM if the host has none.
+ */
+struct page *isert_bin_get(struct isert_bin *bin, struct isert_claim *claim, unsigned int *order)
 {
-	unsigned int next = min(*order, pool->max_order);
+	unsigned int next = min(*order, bin->pool->max_order);
 	struct page *chunk;
 
 	do {
 		*order = next;
-		chunk = isert_pool_get_cached(pool, next);
-		if (unlikely(!chunk) && next <= READ_ONCE(pool->alloc_order))
-			chunk = isert_pool_alloc(pool, next);
+		chunk = isert_bin_get_cached(bin, next);
+		if (unlikely(!chunk) && next <= READ_ONCE(bin->pool->alloc_order))
+			chunk = isert_bin_alloc(bin, claim, next);
 	} while (unlikely(!chunk) && next--);
-	return chunk;
+	return chunk ?: ERR_PTR(-ENOMEM);
 }
 
 /* Takes back a chain of chunks. Without @recycle, no later command sees what they hold. */
-void isert_pool_put(struct isert_pool *pool, struct page *chunks, bool recycle)
+void isert_bin_put(struct isert_bin *bin, struct page *chunks, bool recycle)
 {
+	struct isert_pool *pool = bin->pool;
+
 	spin_lock(&pool->lock);
+	/* Under the lock: either we see the pressure, or the squeeze sees the chunks. */
+	if (unlikely(pool->stopped || isert_purse_is_pressed(&bin->purse)))
+		recycle = false;
 	while (chunks) {
 		struct page *chunk = chunks;
 		unsigned int order = compound_order(chunk);
@@ -92,37 +121,72 @@ void isert_pool_put(struct isert_pool *pool, struct page *chunks, bool recycle)
 		 */
 		if (!recycle || page_ref_count(chunk) != 1 ||
 		    pool->cached_pages + (1UL << order) > ISERT_POOL_MAX_CACHED_PAGES) {
-			isert_pool_free(pool, chunk);
+			isert_bin_free(bin, chunk);
 			continue;
 		}
-		isert_chunk_link(chunk, pool->free[order]);
-		pool->free[order] = chunk;
+		isert_chunk_link(chunk, bin->free[order]);
+		bin->free[order] = chunk;
 		WRITE_ONCE(pool->cached_pages, pool->cached_pages + (1UL << order));
 	}
 	spin_unlock(&pool->lock);
 }
 
-/* Frees cached chunks of the given @orders until @pages are gone. Returns how many are. */
-static unsigned long isert_pool_evict(struct isert_pool *pool, unsigned long orders,
-				      unsigned long pages)
+/* Frees cached chunks of the given @orders until the pool caches no more than @keep pages. */
+static void isert_bin_evict(struct isert_bin *bin, unsigned long orders, unsigned long keep)
 {
-	unsigned long freed = 0;
 	unsigned int order;
 
-	for_each_set_bit(order, &orders, ISERT_POOL_ORDERS) {
-		while (freed < pages) {
-			struct page *chunk;
+	for_each_set_bit(order, &orders, ISERT_POOL_ORDERS)
+		while (bin->free[order] && bin->pool->cached_pages > keep)
+			isert_bin_free(bin, isert_bin_take_cached(bin, order));
+}
 
-			spin_lock(&pool->lock);
-			chunk = isert_pool_take_cached(pool, order);
-			spin_unlock(&pool->lock);
-			if (!chunk)
-				break;
-			isert_pool_free(pool, chunk);
-			freed += 1UL << order;
-		}
-	}
-	return freed;
+/* Frees at least so many cached pages, if it has them. Returns how many are gone. */
+static unsigned long isert_pool_evict(struct isert_pool *pool, unsigned long pages)
+{
+	struct isert_bin *bin;
+	unsigned long before;
+
+	spin_lock(&pool->lock);
+	before = pool->cached_pages;
+	list_for_each_entry(bin, &pool->bins, node)
+		isert_bin_evict(bin, ~0UL, before - min(before, pages));
+	pages = before - pool->cached_pages;
+	spin_unlock(&pool->lock);
+	return pages;
+}
+
+/* @bin starts zeroed. */
+void isert_bin_open(struct isert_bin *bin, struct isert_pool *pool, struct isert_account *account,
+		    struct work_struct *work)
+{
+	bin->pool = pool;
+	isert_purse_open(&bin->purse, account, work);
+	spin_lock(&pool->lock);
+	list_add(&bin->node, &pool->bins);
+	spin_unlock(&pool->lock);
+}
+
+/* Every chunk must be back. */
+void isert_bin_close(struct isert_bin *bin)
+{
+	spin_lock(&bin->pool->lock);
+	isert_bin_evict(bin, ~0UL, 0);
+	list_del(&bin->node);
+	spin_unlock(&bin->pool->lock);
+	isert_purse_close(&bin->purse);
+}
+
+/* Frees the cached chunks that commands are waiting for. */
+void isert_pool_squeeze(struct isert_pool *pool)
+{
+	struct isert_bin *bin;
+
+	spin_lock(&pool->lock);
+	list_for_each_entry(bin, &pool->bins, node)
+		if (isert_purse_is_pressed(&bin->purse))
+			isert_bin_evict(bin, ~0UL, 0);
+	spin_unlock(&pool->lock);
 }
 
 /*
@@ -131,14 +195,24 @@ static unsigned long isert_pool_evict(struct isert_pool *pool, unsigned long ord
  */
 void isert_pool_trim(struct isert_pool *pool)
 {
-	unsigned long idle_orders;
+	struct isert_bin *bin;
 
 	spin_lock(&pool->lock);
-	idle_orders = ~pool->used_orders;
-	pool->used_orders = 0;
+	list_for_each_entry(bin, &pool->bins, node) {
+		isert_bin_evict(bin, ~bin->used_orders, 0);
+		bin->used_orders = 0;
+	}
 	spin_unlock(&pool->lock);
-	isert_pool_evict(pool, idle_orders, ULONG_MAX);
 	WRITE_ONCE(pool->alloc_order, pool->max_order);
+}
+
+/* The session has ended, though a backend may keep some of its commands for long. */
+void isert_pool_stop(struct isert_pool *pool)
+{
+	spin_lock(&pool->lock);
+	pool->stopped = true;
+	spin_unlock(&pool->lock);
+	isert_pool_evict(pool, ULONG_MAX);
 }
 
 static unsigned long isert_pool_count(struct shrinker *shrinker, struct shrink_control *sc)
@@ -150,13 +224,14 @@ static unsigned long isert_pool_count(struct shrinker *shrinker, struct shrink_c
 
 static unsigned long isert_pool_scan(struct shrinker *shrinker, struct shrink_control *sc)
 {
-	return isert_pool_evict(shrinker_private(shrinker), ~0UL, sc->nr_to_scan) ?: SHRINK_STOP;
+	return isert_pool_evict(shrinker_private(shrinker), sc->nr_to_scan) ?: SHRINK_STOP;
 }
 
 /* @pool starts zeroed. */
 int isert_pool_init(struct isert_pool *pool, size_t max_chunk_len)
 {
 	spin_lock_init(&pool->lock);
+	INIT_LIST_HEAD(&pool->bins);
 	pool->max_order = ilog2(clamp_t(size_t, max_chunk_len, PAGE_SIZE, ISERT_POOL_MAX_CHUNK)) -
 			  PAGE_SHIFT;
 	pool->alloc_order = pool->max_order;
@@ -173,12 +248,10 @@ int isert_pool_init(struct isert_pool *pool, size_t max_chunk_len)
 	return 0;
 }
 
-/* Every chunk must be back. Also takes a pool that was never initialised. */
+/* It has no bin left. Also takes a pool that was never initialised. */
 void isert_pool_destroy(struct isert_pool *pool)
 {
 	if (!pool->shrinker)
 		return;
 	shrinker_free(pool->shrinker);
-	isert_pool_evict(pool, ~0UL, ULONG_MAX);
-	WARN_ON_ONCE(atomic_long_read(&pool->owned_pages));
 }

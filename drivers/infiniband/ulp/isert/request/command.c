@@ -63,10 +63,11 @@ static sense_reason_t isert_command_check_flow(const struct isert_task *task)
 static sense_reason_t isert_command_check_len(struct isert_conn *conn, struct isert_task *task)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
+	u32 len = max(se_cmd->data_length, se_cmd->prot_length);
 
-	if (unlikely(se_cmd->data_length > ISERT_MAX_COMMAND_LEN)) {
+	if (unlikely(len > ISERT_MAX_COMMAND_LEN)) {
 		isert_conn_warn(conn, "refused a command of %u bytes: the limit is %u",
-				se_cmd->data_length, ISERT_MAX_COMMAND_LEN);
+				len, ISERT_MAX_COMMAND_LEN);
 		return TCM_INVALID_CDB_FIELD;
 	}
 	if (isert_pi_requested(se_cmd))
@@ -90,14 +91,14 @@ static sense_reason_t isert_command_attach(struct isert_conn *conn, struct isert
 	return TCM_NO_SENSE;
 }
 
-/* Has the core parse the command, and readies it for its data. A read gets memory as it starts. */
+/* Has the core parse the command. */
 static sense_reason_t isert_command_prepare(struct isert_conn *conn, struct isert_task *task,
-					    struct isert_recv *recv, u8 *cdb)
+					    u8 *cdb)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
 	sense_reason_t reason;
 
-	reason = target_cmd_init_cdb(se_cmd, cdb, GFP_KERNEL) ?:
+	reason = target_cmd_init_cdb(se_cmd, cdb, ISERT_GFP) ?:
 		 isert_command_check_flow(task) ?:
 		 transport_lookup_cmd_lun(se_cmd) ?:
 		 target_cmd_parse_cdb(se_cmd);
@@ -112,10 +113,11 @@ static sense_reason_t isert_command_prepare(struct isert_conn *conn, struct iser
 	    isert_is_passthrough(se_cmd->se_dev))
 		task->opcode.change = ISERT_CHANGES_ANY;
 
+	isert_data_plan(task);
 	if (!isert_task_has_data_out(task))
 		return TCM_NO_SENSE;
 	/* The core lists it from here on, where the resets of other fabrics find it. */
-	return isert_data_alloc(task, recv) ?: transport_generic_new_cmd(se_cmd);
+	return transport_generic_new_cmd(se_cmd);
 }
 
 /* Returns the whole CDB, or NULL with the reason for a Reject in @fault. */
@@ -124,8 +126,7 @@ static u8 *isert_command_check(struct isert_conn *conn, struct isert_recv *recv,
 {
 	struct iscsi_scsi_req *req = (struct iscsi_scsi_req *)&isert_recv_hdr(recv)->bhs;
 
-	*fault = isert_pdu_check_command(&recv->pdu, req, conn->params.max_immediate_len,
-					 conn->params.initial_r2t);
+	*fault = isert_pdu_check_command(&recv->pdu, req, conn->params.max_immediate_len);
 	if (unlikely(*fault))
 		return NULL;
 	if (likely(!recv->pdu.ahs_len && req->cdb[0] != VARIABLE_LENGTH_CMD))
@@ -172,10 +173,9 @@ void isert_command_receive(struct isert_conn *conn, struct isert_task *task,
 	task->expected_len = be32_to_cpu(req->data_length);
 	isert_fabric_init(task, &req->lun, dir);
 
-	reason = isert_command_prepare(conn, task, recv, cdb);
+	reason = isert_command_prepare(conn, task, cdb);
 	if (unlikely(reason)) {
-		isert_fabric_refuse(task, reason);
-		isert_gather_discard(conn, task, recv);
+		isert_gather_refuse(conn, task, recv, reason);
 	} else if (isert_task_has_data_out(task)) {
 		isert_gather_start(conn, task, recv);
 	} else {

@@ -43,6 +43,7 @@ void isert_hello_receive(struct isert_conn *conn, const struct isert_recv *recv)
 		isert_conn_explain_end(conn);
 		isert_sq_queue(conn, &conn->control->hello, &isert_hello_reject_ops);
 	} else {
+		conn->keys.said_hello = true;
 		if (read_depth < conn->sq->read_depth)
 			isert_sq_limit_reads(conn, read_depth);
 		isert_sq_queue(conn, &conn->control->hello, &isert_hello_ops);
@@ -82,8 +83,7 @@ static void isert_nop_echo(struct isert_conn *conn, struct isert_task *task,
 	const struct iscsi_hdr *bhs = &isert_recv_hdr(recv)->bhs;
 
 	task->text_len = min(recv->pdu.data_len, conn->params.send_segment_len);
-	task->text = kzalloc(ALIGN(task->text_len, ISCSI_PAD_LEN), GFP_KERNEL | __GFP_NOWARN);
-	if (!task->text) {
+	if (!isert_task_alloc_text(task)) {
 		isert_reject(conn, task, bhs, ISCSI_REASON_BOOKMARK_NO_RESOURCES,
 			     "no memory for its ping data");
 		return;

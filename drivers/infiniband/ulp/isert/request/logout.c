@@ -13,11 +13,19 @@ static u32 isert_build_logout(struct isert_conn *conn, struct isert_send *send)
 	return ISERT_HDR_LEN;
 }
 
+/* open-iscsi takes it for an error if the target is the first to close. The watchdog will. */
+static void isert_logout_sent(struct isert_conn *conn, struct isert_send *send)
+{
+	WRITE_ONCE(conn->logout->answered, true);
+	isert_task_sent(conn, send);
+}
+
 static const struct isert_send_ops isert_logout_ops = {
 	.build = isert_build_logout,
-	.done = isert_task_sent,
+	.done = isert_logout_sent,
 	.barrier = true,
 	.last = true,
+	.lingers = true,
 };
 
 static const struct isert_send_ops isert_logout_failed_ops = {

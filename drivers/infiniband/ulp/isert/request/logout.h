@@ -7,6 +7,7 @@
 /* The receive context's own. */
 struct isert_logout {
 	bool accepted;			/* no further request is taken */
+	bool answered;			/* set by the poller */
 	struct isert_task *waiting;	/* for commands inside a backend */
 };
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The receive context, which checks a connection's PDUs, puts them in CmdSN order,
- * and hands each to its handler. It waits only for memory.
+ * and hands each to its handler. It waits only for the allocator.
  *
- * It runs as a work item, so that PDUs gather into batches. While they come in ones
- * and twos there is little to gather, and the CQ's poller runs it in place.
+ * The poller runs it in place, once it has collected what has arrived. For anything else
+ * it runs as a work item.
  */
 #include <trace/events/isert.h>
 
@@ -32,12 +32,10 @@ enum isert_run_end {
 /* Returns false, and leaves @recv to the caller, if the Data-Out belongs to no command. */
 static bool isert_receive_data_out(struct isert_conn *conn, struct isert_recv *recv)
 {
-	if (!isert_gather_data_out(conn, recv)) {
-		if (isert_sequence_hold_data_out(conn, recv))
-			return true;
-		if (!isert_gather_take_stray(conn, recv))
-			return false;
-	}
+	if (isert_gather_data_out(conn, recv) || isert_sequence_hold_data_out(conn, recv))
+		return true;
+	if (!isert_gather_take_stray(conn, recv))
+		return false;
 	isert_rq_repost(conn, recv);
 	return true;
 }
@@ -163,7 +161,6 @@ static enum isert_run_end isert_receive_batch(struct isert_conn *conn)
 			break;
 		}
 	}
-	WRITE_ONCE(receiver->recent_pdus, READ_ONCE(receiver->recent_pdus) + count);
 	return end;
 }
 
@@ -175,9 +172,18 @@ static void isert_receiver_serve(struct isert_conn *conn)
 	isert_dispatch_set_outrun(conn, end == ISERT_RUN_FULL);
 	if (end == ISERT_RUN_FULL)
 		isert_conn_kick_receiver(conn);
+	else if (unlikely(end == ISERT_RUN_BLOCKED))
+		isert_sq_expedite(conn);
 
+	if (unlikely(READ_ONCE(isert_budget_pressed))) {
+		isert_pool_squeeze(conn->pool);
+		isert_sq_expedite(conn);
+	}
 	if (unlikely(isert_gather_is_waiting(conn)))
 		isert_gather_sweep(conn, end == ISERT_RUN_IDLE);
+	isert_gather_post_fetches(conn);
+	if (unlikely(!list_empty(&conn->tasks->starved)))
+		isert_tasks_resume_starved(conn);
 	if (unlikely(isert_tmf_is_waiting(conn)))
 		isert_tmf_sweep(conn);
 	if (unlikely(conn->logout->waiting))
@@ -203,32 +209,18 @@ static void isert_receiver_work(struct work_struct *work)
 	isert_receiver_run(container_of(work, struct isert_conn, receive_work));
 }
 
-/* In the poller. */
-static void isert_receiver_notify(struct isert_conn *conn)
-{
-	struct isert_receiver *receiver = conn->receiver;
-	u32 recent = READ_ONCE(receiver->recent_pdus);
-
-	/* The next group of PDUs is expected to be like the last. A race costs a wrong guess. */
-	if (!READ_ONCE(conn->dispatcher->called))
-		WRITE_ONCE(receiver->recent_pdus, 0);
-	if (recent < ISERT_MIN_BATCH)
-		isert_receiver_run(conn);
-	else
-		isert_conn_kick_receiver(conn);
-}
-
 void isert_receiver_init(struct isert_conn *conn)
 {
 	mutex_init(&conn->receiver->lock);
 	INIT_WORK(&conn->receive_work, isert_receiver_work);
-	isert_rq_set_notify(conn->rq, isert_receiver_notify);
+	isert_rq_set_notify(conn->rq, isert_receiver_run);
 }
 
 /* After the close: ends every request that only the receive context could move on. */
 void isert_receiver_stop(struct isert_conn *conn)
 {
 	mutex_lock(&conn->receiver->lock);
+	isert_pool_stop(conn->pool);
 	isert_tasks_abort_unstarted(conn);
 	isert_gather_flush_cancelled(conn);
 	isert_tmf_abandon_all(conn);

@@ -6,7 +6,6 @@
 
 struct isert_receiver {
 	struct mutex lock;		/* whoever holds it is the receive context */
-	u32 recent_pdus;		/* since one found no worker about to run */
 	u64 task_waits;
 	u8 long_cdb[ISERT_MAX_CDB_LEN];
 };

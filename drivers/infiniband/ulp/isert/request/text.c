@@ -61,7 +61,6 @@ static int isert_text_next_slice(struct isert_conn *conn, struct isert_task *tas
 	struct isert_targets *targets = conn->targets;
 	u32 len = ALIGN_DOWN(conn->params.send_segment_len, ISCSI_PAD_LEN);
 
-	task->text_len = 0;
 	if (targets->chunk_sent == targets->chunk_len && targets->more_chunks &&
 	    isert_text_next_chunk(conn))
 		return -ENOMEM;
@@ -69,12 +68,11 @@ static int isert_text_next_slice(struct isert_conn *conn, struct isert_task *tas
 	if (!conn->params.discovery && !conn->keys.knows_rfc7145)
 		len = ISERT_LEGACY_SEGMENT_LEN;
 	len = min(len, targets->chunk_len - targets->chunk_sent);
-	task->text = kzalloc(ALIGN(len, ISCSI_PAD_LEN), GFP_KERNEL);
-	if (!task->text)
+	task->text_len = len;
+	if (!isert_task_alloc_text(task))
 		return -ENOMEM;
 
 	memcpy(task->text, targets->chunk + targets->chunk_sent, len);
-	task->text_len = len;
 	targets->chunk_sent += len;
 	targets->ttt = 0;
 	if (targets->more_chunks || targets->chunk_sent < targets->chunk_len)
@@ -121,7 +119,7 @@ static const char *isert_text_take_query(struct isert_conn *conn, const struct i
 		return "Text Request is not SendTargets";
 
 	/* No name means the session's own target. */
-	query = kasprintf(GFP_KERNEL, "%s%s", text, *name ? "" : conn->params.target_name);
+	query = kasprintf(ISERT_GFP, "%s%s", text, *name ? "" : conn->params.target_name);
 	if (!query)
 		return "no memory for a Text Request";
 

@@ -32,7 +32,7 @@ static void isert_tmf_end(struct isert_conn *conn, struct isert_send *send)
 
 	if (task->immediate) {
 		atomic_dec(&conn->functions->immediate);
-		isert_tasks_allow(conn, -1);
+		isert_tasks_end_extra(conn);
 	}
 	isert_task_put(task);
 }
@@ -65,7 +65,7 @@ static u8 isert_tmf_prepare(struct isert_task *task, struct iscsi_tm *req, u8 fu
 	task->attribute = TCM_SIMPLE_TAG;
 	task->expected_len = 0;
 	isert_fabric_init(task, &req->lun, DMA_NONE);
-	if (!core_tmr_alloc_req(se_cmd, NULL, function, GFP_KERNEL)) {
+	if (!core_tmr_alloc_req(se_cmd, NULL, function, ISERT_GFP)) {
 		se_cmd->se_tmr_req->ref_task_tag = (__force u32)req->rtt;
 		if (transport_lookup_tmr_lun(se_cmd))
 			result = ISCSI_TMF_RSP_NO_LUN;
@@ -172,13 +172,27 @@ static u8 isert_tmf_start(struct isert_conn *conn, struct isert_task *task, stru
 	return ISCSI_TMF_RSP_NOT_SUPPORTED;
 }
 
+/* An initiator may abort each of its commands at once, and then reset their LUNs. */
+static bool isert_tmf_admit_immediate(struct isert_conn *conn)
+{
+	u32 most = ISERT_MAX_WINDOWS * conn->params.window + ISERT_SPARE_RECVS;
+	bool admitted;
+
+	spin_lock(&conn->tasks->lock);
+	admitted = atomic_read(&conn->functions->immediate) < most &&
+		   isert_tasks_allow_extra(conn, ISERT_RANK_URGENT);
+	spin_unlock(&conn->tasks->lock);
+	if (admitted)
+		atomic_inc(&conn->functions->immediate);
+	return admitted;
+}
+
 /* Takes over @task. The caller keeps @recv, and then calls isert_tmf_sweep(). */
 void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task,
 		       const struct isert_recv *recv)
 {
 	struct iscsi_hdr *bhs = &isert_recv_hdr(recv)->bhs;
 	u8 function = bhs->flags & ISCSI_FLAG_TM_FUNC_MASK;
-	u32 most_commands = ISERT_MAX_WINDOWS * conn->params.window;
 
 	if (function < ISCSI_TM_FUNC_ABORT_TASK || function > ISCSI_TM_FUNC_TASK_REASSIGN) {
 		isert_reject(conn, task, bhs, ISCSI_REASON_CMD_NOT_SUPPORTED,
@@ -186,16 +200,11 @@ void isert_tmf_receive(struct isert_conn *conn, struct isert_task *task,
 		return;
 	}
 
-	/* An initiator may abort each of its commands at once, and then reset their LUNs. */
 	task->immediate = bhs->opcode & ISCSI_OP_IMMEDIATE;
-	if (task->immediate) {
-		if (!atomic_add_unless(&conn->functions->immediate, 1,
-				       most_commands + ISERT_SPARE_RECVS)) {
-			isert_reject(conn, task, bhs, ISCSI_REASON_IMM_CMD_REJECT,
-				     "too many task-management functions at once");
-			return;
-		}
-		isert_tasks_allow(conn, 1);
+	if (task->immediate && !isert_tmf_admit_immediate(conn)) {
+		isert_reject(conn, task, bhs, ISCSI_REASON_IMM_CMD_REJECT,
+			     "too many task-management functions at once");
+		return;
 	}
 
 	isert_window_accept(task, bhs);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A connection's timeouts, its keepalive and its housekeeping, once a second. */
 #include "request/control.h"
+#include "request/logout.h"
 #include "request/watchdog.h"
 #include "task/nexus.h"
 #include "task/window.h"
 
 #define ISERT_DISCOVERY_IDLE_SECONDS	60
 #define ISERT_TRIM_SECONDS		5
+#define ISERT_LINGER_SECONDS		2
 
 static bool isert_elapsed(unsigned long since, u32 seconds)
 {
@@ -84,6 +86,7 @@ static void isert_watchdog_check_session(struct isert_conn *conn)
 				ISERT_DISCOVERY_IDLE_SECONDS);
 	}
 	isert_watchdog_check_sends(conn, reply_limit);
+	isert_sq_expedite(conn);
 
 	if (isert_elapsed(watchdog->trim_time, ISERT_TRIM_SECONDS)) {
 		watchdog->trim_time = jiffies;
@@ -96,6 +99,17 @@ static void isert_watchdog_check_session(struct isert_conn *conn)
 	}
 }
 
+static void isert_watchdog_check_login(struct isert_conn *conn, enum isert_state state)
+{
+	bool awaits_us = !isert_credit_used(&conn->rq->posted) &&
+			 !isert_credit_used(&conn->sq->slots);
+
+	if (awaits_us && state == ISERT_CONNECTED)
+		conn->watchdog->start_time = jiffies;
+	else if (!awaits_us && isert_elapsed(conn->watchdog->start_time, ISERT_LOGIN_SECONDS))
+		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+}
+
 static void isert_watchdog_work(struct work_struct *work)
 {
 	struct isert_conn *conn = container_of(work, struct isert_conn, watchdog_work.work);
@@ -105,18 +119,22 @@ static void isert_watchdog_work(struct work_struct *work)
 		return;
 
 	isert_conn_arm_watchdog(conn);
+	if (READ_ONCE(conn->logout->answered)) {
+		if (isert_elapsed(conn->watchdog->open_time, ISERT_LINGER_SECONDS))
+			isert_conn_close(conn);
+		return;
+	}
+	conn->watchdog->open_time = jiffies;
 	if (state == ISERT_FULL_FEATURE)
 		isert_watchdog_check_session(conn);
-	else if (state == ISERT_CONNECTED && isert_rq_has_arrival(conn->rq))
-		/* It is waiting for us. */
-		conn->watchdog->start_time = jiffies;
-	else if (isert_elapsed(conn->watchdog->start_time, ISERT_LOGIN_SECONDS))
-		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+	else
+		isert_watchdog_check_login(conn, state);
 }
 
 void isert_watchdog_init(struct isert_conn *conn)
 {
 	conn->watchdog->start_time = jiffies;
+	conn->watchdog->open_time = jiffies;
 	conn->watchdog->trim_time = jiffies;
 	INIT_DELAYED_WORK(&conn->watchdog_work, isert_watchdog_work);
 }

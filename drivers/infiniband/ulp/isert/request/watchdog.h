@@ -17,6 +17,7 @@ struct isert_progress {
 /* Its work item's own. Times are in jiffies. */
 struct isert_watchdog {
 	unsigned long start_time;
+	unsigned long open_time;	/* when a logout was last seen not to have been answered */
 	unsigned long trim_time;
 	unsigned long ping_time;
 	bool ping_unanswered;

@@ -13,7 +13,7 @@
 
 #define ISERT_LOG_BURST	20
 
-static unsigned int max_pending_logins = 1024;
+static unsigned int max_pending_logins = ISERT_PENDING_LOGINS;
 module_param(max_pending_logins, uint, 0644);
 MODULE_PARM_DESC(max_pending_logins, "Connections not yet logged in, per portal (default 1024)");
 

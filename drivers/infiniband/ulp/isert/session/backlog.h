@@ -6,6 +6,8 @@
 
 #include "base/conn.h"
 
+#define ISERT_PENDING_LOGINS	1024
+
 /* A connection's place in the list. */
 struct isert_backlog_entry {
 	struct list_head node;

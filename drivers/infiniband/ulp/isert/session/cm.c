@@ -16,6 +16,9 @@
 
 #define ISERT_RNR_RETRY_FOREVER	7
 
+/* An estimate of the adapter's queues, LIO's session and threads, and the connection itself. */
+#define ISERT_CONN_COST		(320 * SZ_1K)
+
 /*
  * Waits for nothing but the adapter, so that a device can be removed whatever the
  * backends are doing. The CM holds the removal back until the id is destroyed.
@@ -111,8 +114,15 @@ static int isert_cm_accept(struct isert_conn *conn, const struct rdma_conn_param
 /* Returns false, having failed @conn, if the request must be rejected. */
 static bool isert_cm_prepare(struct isert_conn *conn)
 {
-	int err = isert_qp_create(conn);
+	int err;
 
+	if (!isert_reserve(&conn->reservation, ISERT_CONN_COST, ISERT_RANK_NEEDED)) {
+		isert_conn_fail(conn, "no memory for a connection: %s",
+				isert_shortage_text(-ENOBUFS));
+		return false;
+	}
+
+	err = isert_qp_create(conn);
 	if (err) {
 		isert_conn_fail(conn, "cannot create queues on %s: %pe", conn->device_name,
 				ERR_PTR(err));
@@ -121,7 +131,9 @@ static bool isert_cm_prepare(struct isert_conn *conn)
 
 	err = isert_login_start(conn) ?:
 	      kobject_add(&conn->kobj, isert_connections_dir, "%u", conn->id);
-	if (err)
+	if (err == -ENOBUFS)
+		isert_conn_fail(conn, "no memory for a connection: %s", isert_shortage_text(err));
+	else if (err)
 		isert_conn_fail(conn, "cannot prepare for the login: %pe", ERR_PTR(err));
 	return !err;
 }

@@ -13,6 +13,7 @@
 #include "session/login.h"
 #include "session/negotiate.h"
 #include "session/replace.h"
+#include "task/quirks.h"
 
 static u32 isert_build_reply(struct isert_conn *conn, struct isert_send *send)
 {
@@ -49,15 +50,19 @@ static const struct isert_send_ops isert_refusal_ops = {
  * Ends the login, with a Login Response if a request is waiting for one. Only the
  * first call counts. The connection closes once that is sent, and nobody waits.
  */
-int isert_login_refuse(struct isert_conn *conn, u16 status, const char *why)
+int isert_login_refuse(struct isert_conn *conn, u16 status, const char *fmt, ...)
 {
 	struct isert_login *login = conn->login;
+	va_list args;
+	struct va_format cause = { fmt, &args };
 
 	if (login->refused || isert_conn_closing(conn))
 		return -ECONNREFUSED;
 
 	login->refused = true;
-	isert_conn_warn(conn, "login refused: %s", why);
+	va_start(args, fmt);
+	isert_conn_warn(conn, "login refused: %pV", &cause);
+	va_end(args);
 	isert_conn_explain_end(conn);
 	if (login->owes_response) {
 		login->refusal_rsp.opcode = ISCSI_OP_LOGIN_RSP;
@@ -70,7 +75,23 @@ int isert_login_refuse(struct isert_conn *conn, u16 status, const char *why)
 	return -ECONNREFUSED;
 }
 
-static const char *isert_login_status_text(u16 status)
+int isert_login_lacks_memory(struct isert_conn *conn, int err)
+{
+	return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
+				  "no memory for its buffers: %s", isert_shortage_text(err));
+}
+
+/* A signal ends LIO's wait for the portal group: its timer's, or that of any group's removal. */
+static const char *isert_login_unavailable_text(const struct isert_login *login)
+{
+	if (!signal_pending(current))
+		return "no enabled target of that name has iSER on this portal";
+	if (time_is_before_jiffies(login->start_time + (ISERT_LOGIN_SECONDS - 1) * HZ))
+		return "other logins have held the portal group for too long";
+	return "a portal group of this portal was disabled while it awaited its turn";
+}
+
+static const char *isert_login_status_text(const struct isert_login *login, u16 status)
 {
 	switch (status) {
 	case ISERT_LOGIN_STATUS(INITIATOR, AUTH_FAILED):
@@ -82,7 +103,7 @@ static const char *isert_login_status_text(u16 status)
 	case ISERT_LOGIN_STATUS(INITIATOR, MISSING_FIELDS):
 		return "InitiatorName, SessionType or TargetName is missing";
 	case ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE):
-		return "no enabled target of that name has iSER on this portal";
+		return isert_login_unavailable_text(login);
 	case ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES):
 		return "the target is out of memory";
 	default:
@@ -96,7 +117,7 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 	struct isert_text out = { .data = login->req_buf, .size = ISERT_LOGIN_TEXT_LEN };
 	struct iscsi_login_req *req = (struct iscsi_login_req *)login->req;
 	const struct isert_recv *recv = conn->login->recv;
-	char *in = kzalloc(recv->pdu.data_len + 1, GFP_KERNEL);
+	char *in = kzalloc(recv->pdu.data_len + 1, ISERT_GFP);
 	const char *fault;
 
 	if (!in)
@@ -114,7 +135,18 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 	if (conn->login->requests == 1)
 		isert_keys_copy_name(conn->params.initiator_name,
 				     conn->keys.identity[ISERT_INITIATOR_NAME]);
-	return fault ? isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), fault) : 0;
+	if (fault)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), "%s",
+					  fault);
+	return 0;
+}
+
+/* The text is filtered anew, as the segment that it offers may have become too long. */
+static int isert_login_provide(struct isert_conn *conn, struct iscsi_login *login)
+{
+	int err = isert_negotiate_provide(conn);
+
+	return err ? isert_login_lacks_memory(conn, err) : isert_login_pass_text(conn, login);
 }
 
 static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *login)
@@ -126,8 +158,12 @@ static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *lo
 	if (conn->keys.declines_rdma && !conn->lio->sess->sess_ops->SessionType)
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
 					  "a normal session needs RDMAExtensions=Yes");
+	/* LIO refuses one that is not authentic here, and nothing is set aside for it. */
+	if (operational && !conn->negotiation->depth &&
+	    isert_negotiate_is_authentic(conn->lio, login) && isert_login_provide(conn, login))
+		return -ENOMEM;
 	login->checked_for_existing = isert_replace_is_ours(conn);
-	return isert_negotiate_request(conn, operational);
+	return isert_negotiate_request(conn);
 }
 
 /* LIO has found the portal group, and is about to negotiate the first request's keys. */
@@ -137,6 +173,8 @@ int isert_validate_params(struct iscsit_conn *lio)
 
 	conn->login->has_work = true;
 	conn->login->np = lio->conn_login->np;
+	if (isert_quirk_shed_tags(lio))
+		return isert_login_lacks_memory(conn, -ENOMEM);
 	return isert_negotiate_start(conn) ?: isert_login_negotiate(conn, lio->conn_login);
 }
 
@@ -196,8 +234,10 @@ static int isert_login_take_header(struct isert_conn *conn, struct iscsi_login *
 	conn->login->owes_response = true;
 	conn->login->refusal_rsp.itt = req->itt;
 	memcpy(conn->login->refusal_rsp.isid, req->isid, sizeof(req->isid));
-	if (!conn->login->requests++)
+	if (!conn->login->requests++) {
+		conn->login->start_time = jiffies;
 		isert_login_note_first(login, req);
+	}
 	return iscsi_target_check_login_request(conn->lio, login);
 }
 
@@ -289,11 +329,12 @@ static int isert_login_copy_reply(struct isert_conn *conn, const struct iscsi_lo
 {
 	struct isert_text text = { .len = login->rsp_length, .size = ISERT_LOGIN_TEXT_LEN };
 
-	text.data = kzalloc(text.size, GFP_KERNEL);
+	text.data = kzalloc(text.size, ISERT_GFP);
 	if (!text.data)
 		return -ENOMEM;
 	conn->login->reply.payload = text.data;
 	memcpy(text.data, login->rsp_buf, text.len);
+	isert_keys_note_answers(&conn->keys, &text);
 	/* One of the spare buffers is for the answer to our own ping. */
 	if (!isert_keys_declare(&conn->keys, ISERT_SPARE_RECVS - 1, &text))
 		return -EMSGSIZE;
@@ -318,7 +359,8 @@ int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 p
 	struct isert_conn *conn = lio->context;
 
 	if (status) {
-		isert_login_refuse(conn, status, isert_login_status_text(status));
+		isert_login_refuse(conn, status, "%s",
+				   isert_login_status_text(conn->login, status));
 		return 0;
 	}
 	if (login->login_complete && !isert_negotiate_is_authentic(lio, login))
@@ -356,10 +398,14 @@ void isert_login_init(struct isert_conn *conn)
 /* Before the connection is accepted: posts the buffer for the first request. */
 int isert_login_start(struct isert_conn *conn)
 {
-	return isert_send_init(conn, &conn->login->reply) ?:
-	       isert_send_init(conn, &conn->login->refusal) ?:
-	       isert_rq_alloc(conn, 1, ISERT_LOGIN_TEXT_LEN) ?:
-	       isert_rq_refill(conn);
+	int err = isert_send_init(conn, &conn->login->reply) ?:
+		  isert_send_init(conn, &conn->login->refusal) ?:
+		  isert_rq_stock_up(conn, 1, ISERT_LOGIN_TEXT_LEN, ISERT_RANK_NEEDED);
+
+	if (err)
+		return err;
+	isert_rq_switch(conn, 1);
+	return isert_rq_refill(conn);
 }
 
 void isert_login_free(struct isert_login *login)

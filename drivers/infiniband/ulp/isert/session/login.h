@@ -22,6 +22,7 @@ struct isert_login {
 	bool refused;
 	struct semaphore *yielded;	/* the portal group's, while LIO thinks that it holds it */
 	u32 requests;
+	unsigned long start_time;	/* when LIO took the first, in jiffies */
 	struct isert_recv *recv;	/* the request being answered */
 	struct iscsi_login_rsp rsp;
 	struct iscsi_login_rsp refusal_rsp;
@@ -39,7 +40,8 @@ void isert_login_free(struct isert_login *login);
 void isert_login_abort(struct isert_conn *conn);
 void isert_login_resume(struct isert_conn *conn);
 void isert_login_accept(struct isert_conn *conn);
-int isert_login_refuse(struct isert_conn *conn, u16 status, const char *why);
+__printf(3, 4) int isert_login_refuse(struct isert_conn *conn, u16 status, const char *fmt, ...);
+int isert_login_lacks_memory(struct isert_conn *conn, int err);
 void isert_login_detach(struct isert_conn *conn);
 
 #endif /* ISERT_LOGIN_H */

@@ -3,8 +3,8 @@
  * Steers LIO's negotiation towards values that this connection can serve, and
  * checks the outcome: LIO adopts any answer to a key that it has proposed.
  */
-
 #include "session/negotiate.h"
+#include "task/task.h"
 #include "verbs/qp.h"
 
 static const char *isert_param(struct iscsit_conn *lio, char *key)
@@ -22,8 +22,8 @@ static u32 isert_param_number(struct iscsit_conn *lio, char *key)
 
 static u32 isert_segment_len(const struct isert_conn *conn)
 {
-	return conn->keys.segment_len ?: min_t(u32, conn->negotiation->max_segment_len,
-					       ISERT_LOGIN_TEXT_LEN);
+	return min(conn->keys.segment_len ?: ISERT_LOGIN_TEXT_LEN,
+		   conn->negotiation->max_segment_len);
 }
 
 /* By the ACL, or else by the portal group, which for discovery is LIO's own. */
@@ -55,6 +55,14 @@ bool isert_negotiate_is_authentic(struct iscsit_conn *lio, const struct iscsi_lo
 	       (login->auth_complete && !strcmp(isert_param(lio, "AuthMethod"), "CHAP"));
 }
 
+/* What LIO proposes to an initiator that does not offer a length. */
+static int isert_negotiate_propose_segment(struct isert_conn *conn)
+{
+	return iscsi_change_param_sprintf(conn->lio, "TargetRecvDataSegmentLength=%u",
+					  min_t(u32, conn->negotiation->max_segment_len,
+						ISERT_LOGIN_TEXT_LEN));
+}
+
 /* Once the portal group is known. On an error LIO has refused the login. */
 int isert_negotiate_start(struct isert_conn *conn)
 {
@@ -77,39 +85,113 @@ int isert_negotiate_start(struct isert_conn *conn)
 	for (i = 0; i < ARRAY_SIZE(served); i++)
 		if (iscsi_change_param_sprintf(lio, "%s", served[i]))
 			return -ENOMEM;
-	return iscsi_change_param_sprintf(lio, "TargetRecvDataSegmentLength=%u",
-					  min_t(u32, conn->negotiation->max_segment_len,
-						ISERT_LOGIN_TEXT_LEN));
+	return isert_negotiate_propose_segment(conn);
 }
 
-/* Gives up unsolicited data before it gives up queue depth. */
-static int isert_negotiate_burst(struct isert_conn *conn)
+/* The most unsolicited data that the keys so far allow; 0 if there is to be no Data-Out. */
+static u32 isert_first_burst(struct isert_conn *conn, u32 segment_len)
 {
 	struct iscsit_conn *lio = conn->lio;
-	u32 depth = lio->sess->se_sess->se_node_acl->queue_depth;
-	u32 burst = isert_max_first_burst(conn->verbs->sizes.rq, depth, isert_segment_len(conn));
 
-	if (strcmp(isert_param(lio, "InitialR2T"), "No") ||
-	    burst >= isert_param_number(lio, "FirstBurstLength"))
+	if (lio->sess->sess_ops->SessionType || strcmp(isert_param(lio, "InitialR2T"), "No"))
 		return 0;
-	if (!burst)
-		return iscsi_change_param_sprintf(lio, "InitialR2T=Yes");
-	return iscsi_change_param_sprintf(lio, "FirstBurstLength=%u", burst);
+	/* That is given up before queue depth is. */
+	return min(isert_param_number(lio, "FirstBurstLength"),
+		   isert_max_first_burst(conn->verbs->sizes.rq, conn->negotiation->depth,
+					 segment_len));
+}
+
+static int isert_negotiate_stock_up(struct isert_conn *conn, u32 segment_len, u32 burst,
+				    enum isert_rank rank)
+{
+	u32 pdus = isert_pdus_per_command(!burst, burst, segment_len);
+	u32 window = isert_window(conn->verbs->sizes.rq, conn->negotiation->depth, pdus);
+	int err = -ECONNRESET;
+
+	mutex_lock(&conn->verbs->lock);
+	if (!isert_conn_closing(conn))
+		err = isert_rq_stock_up(conn, window * pdus + ISERT_SPARE_RECVS, segment_len, rank);
+	mutex_unlock(&conn->verbs->lock);
+	return err;
+}
+
+/* Where memory is short, gives up Data-Out, and then halves the segment until the buffers fit. */
+static int isert_negotiate_fit(struct isert_conn *conn, u32 *burst)
+{
+	u32 wanted = isert_segment_len(conn), len = wanted;
+	int err, shortage = 0;
+
+	*burst = isert_first_burst(conn, len);
+	for (;;) {
+		bool least = len == ISERT_MIN_SEGMENT_LEN && !*burst;
+
+		err = isert_negotiate_stock_up(conn, len, *burst,
+					       least ? ISERT_RANK_NEEDED : ISERT_RANK_AMPLE);
+		if (!err || least || err == -ECONNRESET)
+			break;
+		shortage = err;
+		if (!*burst)
+			len = rounddown_pow_of_two(len - 1);
+		*burst = 0;
+	}
+
+	conn->negotiation->max_segment_len = len;
+	if (shortage && !err)
+		isert_conn_warn(conn, "gets segments of %u bytes and InitialR2T=Yes: %s", len,
+				isert_shortage_text(shortage));
+	return err;
+}
+
+/* What no write can fill needs no buffer. The default is kept, as some initiators assume it. */
+static void isert_negotiate_cap_segment(struct isert_conn *conn)
+{
+	u32 burst = min_not_zero(isert_param_number(conn->lio, "FirstBurstLength"),
+				 conn->keys.first_burst_len);
+
+	if (isert_keys_address_in_doubt(&conn->keys) || burst < ISERT_LOGIN_TEXT_LEN)
+		burst = ISERT_LOGIN_TEXT_LEN;
+	conn->negotiation->max_segment_len = min(conn->negotiation->max_segment_len, burst);
+}
+
+/**
+ * isert_negotiate_provide() - set aside the session's memory, and offer no more than it serves
+ * @conn: an authentic login, whose first operational keys are in @conn->keys
+ *
+ * Return: 0, or an errno for isert_shortage_text().
+ */
+int isert_negotiate_provide(struct isert_conn *conn)
+{
+	struct iscsit_conn *lio = conn->lio;
+	struct se_node_acl *acl = lio->sess->se_sess->se_node_acl;
+	u32 depth = lio->sess->sess_ops->SessionType ? 1 : READ_ONCE(acl->queue_depth), burst;
+	int err;
+
+	conn->negotiation->depth = isert_window(conn->verbs->sizes.rq, depth, 1);
+	if (!isert_reserve(&conn->reservation, isert_tasks_cost(conn->negotiation->depth),
+			   ISERT_RANK_NEEDED))
+		return -ENOBUFS;
+
+	/* Without unsolicited data, both meanings of a Write STag's address are the same. */
+	if (isert_keys_address_in_doubt(&conn->keys) &&
+	    (iscsi_change_param_sprintf(lio, "ImmediateData=No") ||
+	     iscsi_change_param_sprintf(lio, "InitialR2T=Yes")))
+		return -ENOMEM;
+
+	isert_negotiate_cap_segment(conn);
+	err = isert_negotiate_fit(conn, &burst);
+	if (err)
+		return err;
+	if (burst ? iscsi_change_param_sprintf(lio, "FirstBurstLength=%u", burst) :
+		    iscsi_change_param_sprintf(lio, "InitialR2T=Yes"))
+		return -ENOMEM;
+	return isert_negotiate_propose_segment(conn) ? -ENOMEM : 0;
 }
 
 /* For each request, after its keys are in conn->keys and before LIO reads them. */
-int isert_negotiate_request(struct isert_conn *conn, bool operational)
+int isert_negotiate_request(struct isert_conn *conn)
 {
-	struct iscsit_conn *lio = conn->lio;
-
-	if (operational && !conn->negotiation->burst_fitted &&
-	    !lio->sess->sess_ops->SessionType) {
-		conn->negotiation->burst_fitted = true;
-		if (isert_negotiate_burst(conn))
-			return -ENOMEM;
-	}
 	/* LIO answers an initiator's MaxRecvDataSegmentLength with this. */
-	return iscsi_change_param_sprintf(lio, "MaxXmitDataSegmentLength=%u",
+	return iscsi_change_param_sprintf(conn->lio, "MaxXmitDataSegmentLength=%u",
 					  isert_segment_len(conn));
 }
 

@@ -7,11 +7,12 @@
 
 struct isert_negotiation {
 	u32 max_segment_len;		/* to receive; 0 until the portal group is known */
-	bool burst_fitted;
+	u32 depth;			/* that memory has been set aside for; 0 until then */
 };
 
 int isert_negotiate_start(struct isert_conn *conn);
-int isert_negotiate_request(struct isert_conn *conn, bool operational);
+int isert_negotiate_provide(struct isert_conn *conn);
+int isert_negotiate_request(struct isert_conn *conn);
 bool isert_negotiate_is_authentic(struct iscsit_conn *lio, const struct iscsi_login *login);
 const char *isert_negotiate_finish(struct isert_conn *conn);
 

@@ -17,12 +17,14 @@
 #include "task/luns.h"
 #include "task/response.h"
 #include "task/stats.h"
+#include "verbs/cq.h"
 #include "verbs/qp.h"
 
 struct isert_parts {
 	struct isert_conn conn;
 	struct isert_pool pool;
 	struct isert_verbs verbs;
+	struct isert_poller poller;
 	struct isert_rq rq;
 	struct isert_sq sq;
 	struct isert_tasks tasks;
@@ -60,6 +62,7 @@ static void isert_conn_release(struct kobject *kobj)
 	isert_rq_free(conn->rq);
 	isert_tasks_free(conn->tasks);
 	isert_pool_destroy(conn->pool);
+	isert_unreserve(&conn->reservation, conn->reservation.bytes);
 	isert_backlog_put(conn->origin);
 	kfree(container_of(conn, struct isert_parts, conn));
 }
@@ -76,6 +79,7 @@ static void isert_parts_link(struct isert_parts *parts)
 
 	conn->pool = &parts->pool;
 	conn->verbs = &parts->verbs;
+	conn->poller = &parts->poller;
 	conn->rq = &parts->rq;
 	conn->sq = &parts->sq;
 	conn->tasks = &parts->tasks;
@@ -100,7 +104,7 @@ static void isert_parts_link(struct isert_parts *parts)
 /* The one reference is that of @close_work. */
 struct isert_conn *isert_conn_alloc(struct rdma_cm_id *id, work_func_t close_work)
 {
-	struct isert_parts *parts = kzalloc(sizeof(*parts), GFP_KERNEL);
+	struct isert_parts *parts = kzalloc(sizeof(*parts), ISERT_GFP);
 	struct isert_conn *conn;
 
 	if (!parts)
@@ -111,6 +115,7 @@ struct isert_conn *isert_conn_alloc(struct rdma_cm_id *id, work_func_t close_wor
 
 	isert_conn_init(conn, id, close_work);
 	isert_verbs_init(conn->verbs);
+	isert_poller_init(conn);
 	isert_sq_init(conn);
 	isert_tasks_init(conn->tasks);
 	isert_luns_init(conn->luns);

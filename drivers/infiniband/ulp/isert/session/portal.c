@@ -87,7 +87,7 @@ static int isert_listen(struct isert_portal *portal, void *address, struct rdma_
 		return PTR_ERR(id);
 	*listener = id;
 	return rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:
-	       rdma_listen(id, ISCSIT_TCP_BACKLOG);
+	       rdma_listen(id, ISERT_PENDING_LOGINS);
 }
 
 static bool isert_ipv6_takes_ipv4(void)

@@ -26,9 +26,10 @@ static int isert_session_alloc(struct isert_conn *conn, u32 buffers)
 		isert_dispatch_start(conn);
 		err = isert_pool_init(conn->pool, conn->verbs->max_entry_len) ?:
 		      isert_tasks_start(conn) ?:
-		      isert_control_start(conn) ?:
-		      isert_rq_alloc(conn, buffers, conn->params.recv_segment_len);
+		      isert_control_start(conn);
 	}
+	if (!err)
+		isert_rq_switch(conn, buffers);
 	mutex_unlock(&conn->verbs->lock);
 	return err;
 }
@@ -40,17 +41,19 @@ static int isert_session_start(struct isert_conn *conn)
 	u32 pdus;
 
 	if (fault)
-		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), fault);
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR), "%s",
+					  fault);
 
 	pdus = isert_pdus_per_command(params->initial_r2t, params->first_burst_len,
 				      params->recv_segment_len);
-	params->window = isert_window(conn->verbs->sizes.rq, params->queue_depth, pdus);
+	/* The initiator's answers, or the administrator, may have asked for more meanwhile. */
+	params->window = isert_window(conn->rq->next.count + 1,
+				      min(params->queue_depth, conn->negotiation->depth), pdus);
 	if (!params->window)
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
 					  "the receive queue cannot hold one first burst");
 	if (isert_session_alloc(conn, params->window * pdus + ISERT_SPARE_RECVS))
-		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
-					  "no memory for its buffers");
+		return isert_login_lacks_memory(conn, -ENOMEM);
 
 	isert_window_start(conn);
 	isert_replace_older(conn);

@@ -7,6 +7,7 @@
 #include "session/sysfs.h"
 #include "task/luns.h"
 #include "task/stats.h"
+#include "verbs/cq.h"
 #include "verbs/qp.h"
 #include "verbs/rq.h"
 
@@ -37,7 +38,11 @@ static const char *isert_session_type(const struct isert_conn *conn)
 
 static u64 isert_memory(const struct isert_conn *conn)
 {
-	return sizeof(*conn) + conn->rq->memory + conn->luns->count * sizeof(struct isert_nexus) +
+	const struct isert_rq *rq = conn->rq;
+
+	return sizeof(*conn) + isert_stock_cost(&rq->stock.layout, rq->stock.count) +
+	       isert_stock_cost(&rq->next.layout, rq->next.count) +
+	       conn->luns->count * sizeof(struct isert_nexus) +
 	       conn->tasks->count * (sizeof(struct isert_task) + sizeof(struct isert_tx)) +
 	       ((u64)atomic_long_read(&conn->pool->owned_pages) << PAGE_SHIFT);
 }
@@ -51,7 +56,7 @@ ISERT_ATTR(conn, local_address, "%pISpc", &conn->local);
 ISERT_ATTR(conn, peer_address, "%pISpc", &conn->peer);
 ISERT_ATTR(conn, device, "%s", conn->device_name);
 ISERT_NUMBER_ATTR(port, conn->port);
-ISERT_NUMBER_ATTR(completion_vector, conn->verbs->comp_vector);
+ISERT_NUMBER_ATTR(completion_vector, conn->poller->comp_vector);
 ISERT_ATTR(conn, initiator_name, "%s", conn->params.initiator_name);
 ISERT_ATTR(conn, target_name, "%s", conn->params.target_name);
 ISERT_ATTR(conn, session_type, "%s", isert_session_type(conn));
@@ -72,7 +77,7 @@ ISERT_NUMBER_ATTR(send_queue_used, isert_credit_used(&conn->sq->slots));
 ISERT_NUMBER_ATTR(send_queue_peak, conn->sq->slots.peak);
 ISERT_NUMBER_ATTR(send_queue_waits, conn->sq->waits);
 ISERT_NUMBER_ATTR(recv_queue_size, conn->verbs->sizes.rq);
-ISERT_NUMBER_ATTR(recv_buffers, conn->rq->count);
+ISERT_NUMBER_ATTR(recv_buffers, conn->rq->stock.count);
 ISERT_NUMBER_ATTR(recv_buffers_used, isert_rq_used(conn->rq));
 ISERT_NUMBER_ATTR(recv_buffers_peak, conn->rq->peak_used);
 ISERT_NUMBER_ATTR(commands_active, isert_tasks_active(conn));
@@ -138,6 +143,35 @@ const struct attribute_group *isert_conn_groups[] = {
 	NULL,
 };
 
+#define ISERT_BUDGET_ATTR(name, figure)								\
+static ssize_t name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)	\
+{												\
+	return sysfs_emit(buf, "%llu\n", isert_budget_read().figure);				\
+}												\
+static struct kobj_attribute name##_attr = __ATTR_RO(name)
+
+ISERT_BUDGET_ATTR(limit_bytes, limit);
+ISERT_BUDGET_ATTR(used_bytes, used);
+ISERT_BUDGET_ATTR(peak_bytes, peak);
+ISERT_BUDGET_ATTR(reserved_bytes, reserved);
+ISERT_BUDGET_ATTR(waiting, waiting);
+ISERT_BUDGET_ATTR(waits, waits);
+
+static struct attribute *isert_budget_attrs[] = {
+	&limit_bytes_attr.attr,
+	&used_bytes_attr.attr,
+	&peak_bytes_attr.attr,
+	&reserved_bytes_attr.attr,
+	&waiting_attr.attr,
+	&waits_attr.attr,
+	NULL,
+};
+
+static const struct attribute_group isert_budget_group = {
+	.name = "memory",
+	.attrs = isert_budget_attrs,
+};
+
 void isert_sysfs_exit(void)
 {
 	kobject_put(isert_connections_dir);
@@ -153,7 +187,8 @@ int isert_sysfs_init(void)
 
 	isert_portals_dir = kobject_create_and_add("portals", isert_dir);
 	isert_connections_dir = kobject_create_and_add("connections", isert_dir);
-	if (isert_portals_dir && isert_connections_dir)
+	if (isert_portals_dir && isert_connections_dir &&
+	    !sysfs_create_group(isert_dir, &isert_budget_group))
 		return 0;
 	isert_sysfs_exit();
 	return -ENOMEM;

@@ -10,6 +10,7 @@ static void isert_backstore_free(struct isert_backstore *backstore)
 	int kind;
 
 	isert_gate_destroy(&backstore->gate);
+	isert_account_close(&backstore->account);
 	if (backstore->wq)
 		destroy_workqueue(backstore->wq);
 	for (kind = 0; kind < ISERT_LANE_KINDS; kind++)
@@ -31,7 +32,7 @@ static struct isert_backend_traits isert_data_traits(const struct se_device *se_
 
 static struct isert_backstore *isert_backstore_create(const struct se_device *se_dev)
 {
-	struct isert_backstore *backstore = kzalloc(sizeof(*backstore), GFP_KERNEL);
+	struct isert_backstore *backstore = kzalloc(sizeof(*backstore), ISERT_GFP);
 	struct isert_backend_traits data = isert_data_traits(se_dev), other = { .sleeps = true };
 	struct workqueue_struct *wq;
 
@@ -40,6 +41,7 @@ static struct isert_backstore *isert_backstore_create(const struct se_device *se
 	backstore->se_dev = se_dev;
 	backstore->creation_time = se_dev->creation_time;
 	kref_init(&backstore->ref);
+	isert_account_open(&backstore->account);
 	isert_gate_init(&backstore->gate);
 	isert_tmr_queue_init(&backstore->tmrs);
 

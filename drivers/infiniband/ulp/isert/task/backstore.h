@@ -17,6 +17,7 @@ struct isert_backstore {
 	struct list_head node;
 	struct workqueue_struct *wq;
 	struct isert_crew crews[ISERT_LANE_KINDS];
+	struct isert_account account;
 	struct isert_gate gate;
 	struct isert_tmr_queue tmrs;
 };

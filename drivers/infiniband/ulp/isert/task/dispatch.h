@@ -11,18 +11,12 @@ struct isert_dispatcher {
 	unsigned int cpus[ISERT_SESSION_CPUS];
 	u32 count;
 	u32 next;			/* under tasks->lock */
-	u32 called;			/* workers that have yet to begin; under tasks->lock */
 	bool outrun;			/* requests come faster than one CPU takes them */
 };
 
 static inline void isert_dispatch_set_outrun(struct isert_conn *conn, bool outrun)
 {
 	WRITE_ONCE(conn->dispatcher->outrun, outrun);
-}
-
-static inline void isert_dispatch_count_called(struct isert_conn *conn, int more)
-{
-	WRITE_ONCE(conn->dispatcher->called, conn->dispatcher->called + more);
 }
 
 void isert_dispatch_start(struct isert_conn *conn);

@@ -12,16 +12,24 @@
 static inline void isert_execute(struct isert_task *task)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
+	bool has_data_out = isert_task_has_data_out(task);
+	int err = has_data_out ? 0 : isert_data_alloc(task, NULL);
 	sense_reason_t reason;
 
+	if (unlikely(err)) {
+		isert_data_starve(task, err);
+		return;
+	}
+
 	trace_isert_task_execute(task->conn->id, task->itt, se_cmd->data_length);
-	if (isert_task_has_data_out(task)) {
+	isert_data_hand_over(task);
+	if (has_data_out) {
 		reason = unlikely(task->wire.sg) ? isert_pi_separate(task) : TCM_NO_SENSE;
 		if (likely(!reason))
 			target_execute_cmd(se_cmd);
 	} else {
 		/* Not target_submit(): it may hand all commands to one work item of the core's. */
-		reason = isert_data_alloc(task, NULL) ?: transport_generic_new_cmd(se_cmd);
+		reason = transport_generic_new_cmd(se_cmd);
 	}
 	if (unlikely(reason))
 		transport_generic_request_failure(se_cmd, reason);

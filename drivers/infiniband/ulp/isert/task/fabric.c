@@ -57,6 +57,7 @@ static u32 isert_build_status(struct isert_conn *conn, struct isert_send *send)
 static const struct isert_send_ops isert_status_ops = {
 	.build = isert_build_status,
 	.done = isert_task_sent,
+	.lazy = true,
 };
 
 /* Gives up the response's reference, at once or when it has been sent. The caller has another. */
@@ -69,7 +70,8 @@ static inline void isert_fabric_answer(struct isert_task *task, bool may_post)
 		isert_window_announce(conn);
 		isert_task_put(task);
 	} else if (may_post && isert_tasks_active(conn) < ISERT_MIN_BATCH) {
-		isert_sq_post(conn, &task->send, &isert_status_ops);
+		isert_sq_stage(conn, &task->send, &isert_status_ops);
+		isert_sq_run(conn);
 	} else {
 		isert_sq_queue(conn, &task->send, &isert_status_ops);
 	}

@@ -17,7 +17,7 @@ static int isert_footprint_read_unmap(struct isert_task *task)
 	struct isert_footprint *footprint = &task->footprint;
 	struct isert_extent *extent;
 
-	extent = kvmalloc_array(len / ISERT_UNMAP_DESCRIPTOR_LEN, sizeof(*extent), GFP_KERNEL);
+	extent = kvmalloc_array(len / ISERT_UNMAP_DESCRIPTOR_LEN, sizeof(*extent), ISERT_GFP);
 	if (!extent)
 		return -ENOMEM;
 	footprint->extents = extent;

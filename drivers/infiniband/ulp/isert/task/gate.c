@@ -20,6 +20,7 @@ struct isert_review {
 	bool has_head;
 	struct isert_conn *waiter;	/* a session that waits for the task order */
 	bool has_more_waiters;
+	bool has_urged;
 };
 
 static struct isert_fence *isert_fence_of(const struct isert_task *task)
@@ -70,19 +71,24 @@ static bool isert_review_order_holds(struct isert_review *review, const struct i
 static bool isert_review_task(struct isert_review *review, struct isert_task *task)
 {
 	struct isert_tasks *tasks = task->conn->tasks;
+	bool waits;
 
 	if (!isert_task_in(task, ISERT_TASK_BIT(HELD)))
 		return false;
-	if (isert_review_order_holds(review, task)) {
+	waits = isert_review_order_holds(review, task);
+	if (waits) {
 		review->has_more_waiters |= review->waiter && review->waiter != task->conn;
 		review->waiter = task->conn;
-		return true;
 	}
-	if (isert_gate_fence_holds(task))
+	waits = waits || isert_gate_fence_holds(task);
+	/* While one that has been urged waits, what it waits for cannot be. */
+	if (waits && !task->claim.urged)
 		return true;
 
 	spin_lock(&tasks->lock);
-	if (task->state == ISERT_TASK_HELD)
+	if (task->state == ISERT_TASK_HELD && waits)
+		isert_task_cancel(task);
+	else if (task->state == ISERT_TASK_HELD)
 		isert_lane_queue(isert_lane_of(task), task);
 	spin_unlock(&tasks->lock);
 	return false;
@@ -93,11 +99,31 @@ static void isert_review_cancel_laggard(struct isert_task *task, void *data)
 {
 	struct isert_review *review = data;
 
-	if (task->state == ISERT_TASK_GATHERING &&
+	if (task->state == ISERT_TASK_GATHERING && !isert_task_awaits_grant(task) &&
 	    isert_task_older_than(task, ISERT_FENCE_PROMISE) &&
 	    (review->has_more_waiters || review->waiter != task->conn) &&
 	    (isert_task_is_barrier(task) || task->epoch != review->gate->epoch))
 		isert_task_cancel(task);
+}
+
+/* Held writes have memory, which an older command may need before they can go on. */
+static void isert_review_urge(struct isert_task *task, void *data)
+{
+	struct isert_review *review = data;
+	struct isert_task *other;
+
+	if (review->has_urged || !isert_task_awaits_grant(task) ||
+	    isert_review_order_holds(review, task))
+		return;
+
+	/* The fence makes a write wait for the older ones of its own session. */
+	isert_for_each_task(other, task->conn)
+		if (isert_task_in(other, ISERT_TASK_LIVE) && other->nexus == task->nexus &&
+		    isert_task_awaits_grant(other) && iscsi_sna_lt(other->cmd_sn, task->cmd_sn) &&
+		    !isert_review_order_holds(review, other))
+			task = other;
+	isert_claim_urge(&task->nexus->bin.purse, &task->claim);
+	review->has_urged = true;
 }
 
 static void isert_gate_review_work(struct work_struct *work)
@@ -121,8 +147,10 @@ static void isert_gate_review_work(struct work_struct *work)
 		isert_task_set_visit(&gate->set, isert_review_cancel_laggard, &review);
 
 	WRITE_ONCE(gate->has_held, !list_empty(&gate->held));
-	if (gate->has_held)
+	if (gate->has_held) {
+		isert_task_set_visit(&gate->set, isert_review_urge, &review);
 		queue_delayed_work(isert_io_wq, &gate->review_work, ISERT_REVIEW_PERIOD);
+	}
 	mutex_unlock(&gate->lock);
 }
 

@@ -14,7 +14,7 @@ void isert_luns_init(struct isert_luns *luns)
 static struct isert_nexus *isert_luns_add(struct isert_conn *conn, u64 lun,
 					  struct se_device *se_dev)
 {
-	struct isert_nexus *nexus = kzalloc(sizeof(*nexus), GFP_KERNEL);
+	struct isert_nexus *nexus = kzalloc(sizeof(*nexus), ISERT_GFP);
 	struct isert_backstore *backstore;
 
 	if (!nexus)
@@ -32,6 +32,7 @@ static struct isert_nexus *isert_luns_add(struct isert_conn *conn, u64 lun,
 		.lun = lun,
 	};
 	isert_nexus_attach(nexus, &backstore->gate.set, backstore->crews);
+	isert_bin_open(&nexus->bin, conn->pool, &backstore->account, &conn->receive_work);
 	hash_add(conn->luns->table, &nexus->table_node, lun);
 	WRITE_ONCE(conn->luns->count, conn->luns->count + 1);
 	return nexus;
@@ -42,6 +43,7 @@ static void isert_luns_remove(struct isert_luns *luns, struct isert_nexus *nexus
 	hash_del(&nexus->table_node);
 	WRITE_ONCE(luns->count, luns->count - 1);
 	isert_nexus_detach(nexus, &nexus->gate->set);
+	isert_bin_close(&nexus->bin);
 	isert_backstore_put(nexus->backstore);
 	kfree(nexus);
 }

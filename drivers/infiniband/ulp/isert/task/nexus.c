@@ -141,6 +141,8 @@ void isert_task_cancel(struct isert_task *task)
 	} else {
 		if (task->state == ISERT_TASK_QUEUED)
 			isert_lane_remove(isert_lane_of(task), task);
+		else if (task->state == ISERT_TASK_STARVED)
+			list_del(&task->starved_node);
 		isert_task_move(task, ISERT_TASK_CANCELLED);
 	}
 	target_complete_cmd(&task->se_cmd, SAM_STAT_BUSY);
@@ -185,5 +187,20 @@ void isert_tasks_cancel_aborted(struct isert_conn *conn)
 	isert_for_each_task(task, conn)
 		if (isert_task_in(task, ISERT_TASK_UNSTARTED) && isert_task_aborted(task))
 			isert_task_cancel(task);
+	spin_unlock(&conn->tasks->lock);
+}
+
+/* In the receive context: queues the reads again whose wait for memory is over. */
+void isert_tasks_resume_starved(struct isert_conn *conn)
+{
+	struct isert_task *task, *next;
+
+	spin_lock(&conn->tasks->lock);
+	list_for_each_entry_safe(task, next, &conn->tasks->starved, starved_node) {
+		if (isert_task_awaits_grant(task))
+			continue;
+		list_del(&task->starved_node);
+		isert_lane_queue(isert_lane_of(task), task);
+	}
 	spin_unlock(&conn->tasks->lock);
 }

@@ -21,6 +21,7 @@ struct isert_nexus {
 	u64 lun;
 	atomic_t users;			/* tasks that point to it */
 	struct isert_lane lanes[ISERT_LANE_KINDS];
+	struct isert_bin bin;
 	struct list_head set_node;
 	struct hlist_node table_node;	/* luns.c */
 };
@@ -40,6 +41,20 @@ static inline struct isert_lane *isert_lane_of(const struct isert_task *task)
 	if (likely(isert_task_is_read_or_write(task)))
 		return &task->nexus->lanes[ISERT_LANE_DATA];
 	return &task->nexus->lanes[ISERT_LANE_OTHER];
+}
+
+/* Gives back a command's buffers and its claim. */
+static inline void isert_task_drop_data(struct isert_task *task, bool recycle)
+{
+	struct isert_bin *bin = &task->nexus->bin;
+
+	isert_buffer_free(&task->data, bin, recycle);
+	if (unlikely(task->layout != ISERT_LAYOUT_PLAIN)) {
+		isert_buffer_free(&task->tuples, bin, true);
+		isert_buffer_free(&task->wire, bin, true);
+	}
+	if (unlikely(isert_claim_state(&task->claim)))
+		isert_claim_close(&bin->purse, &task->claim);
 }
 
 /* Has isert_task_answered() run the receive context. */
@@ -75,5 +90,6 @@ void isert_task_cancel(struct isert_task *task);
 void isert_task_abort(struct isert_task *task, bool with_status);
 void isert_tasks_abort_unstarted(struct isert_conn *conn);
 void isert_tasks_cancel_aborted(struct isert_conn *conn);
+void isert_tasks_resume_starved(struct isert_conn *conn);
 
 #endif /* ISERT_NEXUS_H */

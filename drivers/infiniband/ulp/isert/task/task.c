@@ -11,6 +11,10 @@
 #include "task/task.h"
 #include "wire/sizing.h"
 
+#define ISERT_PREPAID_TEXT_LEN	128
+#define ISERT_TASK_COST \
+	(sizeof(struct isert_task) + sizeof(struct isert_tx) + ISERT_PREPAID_TEXT_LEN)
+
 static struct kmem_cache *isert_task_cache;
 
 int isert_task_cache_init(void)
@@ -27,6 +31,7 @@ void isert_task_cache_exit(void)
 void isert_tasks_init(struct isert_tasks *tasks)
 {
 	spin_lock_init(&tasks->lock);
+	INIT_LIST_HEAD(&tasks->starved);
 	init_completion(&tasks->ended);
 }
 
@@ -38,7 +43,7 @@ static int isert_tasks_grow(struct isert_conn *conn)
 
 	if (tasks->count >= atomic_read(&tasks->allowance))
 		return -EBUSY;
-	task = kmem_cache_zalloc(isert_task_cache, GFP_KERNEL);
+	task = kmem_cache_zalloc(isert_task_cache, ISERT_GFP);
 	if (!task)
 		return -ENOMEM;
 	if (isert_send_init(conn, &task->send)) {
@@ -55,12 +60,40 @@ static int isert_tasks_grow(struct isert_conn *conn)
 	return 0;
 }
 
+/* A few extra ones are paid for, so that a stalled LUN cannot take all of any session's window. */
+static u32 isert_tasks_prepaid(u32 window)
+{
+	return isert_task_count(window) + window / 8;
+}
+
+/* What the login must reserve for them. */
+size_t isert_tasks_cost(u32 window)
+{
+	return isert_tasks_prepaid(window) * ISERT_TASK_COST;
+}
+
+/* For a request that holds a task but no slot of the window. Fails if the budget has no room. */
+bool isert_tasks_allow_extra(struct isert_conn *conn, enum isert_rank rank)
+{
+	struct isert_tasks *tasks = conn->tasks;
+
+	lockdep_assert_held(&tasks->lock);
+	if (atomic_read(&tasks->allowance) >= tasks->paid) {
+		if (!isert_reserve(&conn->reservation, ISERT_TASK_COST, rank))
+			return false;
+		tasks->paid++;
+	}
+	atomic_inc(&tasks->allowance);
+	return true;
+}
+
 /* Once the window is known. With these few, the session gets by if no more can be had. */
 int isert_tasks_start(struct isert_conn *conn)
 {
 	int err = 0;
 
-	isert_tasks_allow(conn, isert_task_count(conn->params.window));
+	conn->tasks->paid = isert_tasks_prepaid(conn->params.window);
+	atomic_set(&conn->tasks->allowance, isert_task_count(conn->params.window));
 	while (!err && conn->tasks->count < ISERT_SPARE_RECVS)
 		err = isert_tasks_grow(conn);
 	return err;
@@ -86,6 +119,21 @@ struct isert_task *isert_task_get(struct isert_conn *conn)
 	return task;
 }
 
+/* Sets task->text to task->text_len zeroed bytes, and padding. */
+bool isert_task_alloc_text(struct isert_task *task)
+{
+	size_t len = ALIGN(task->text_len, ISCSI_PAD_LEN);
+
+	task->text = kzalloc(len, ISERT_GFP);
+	/* The login has paid for a short one, so common pings are never refused. */
+	if (!task->text || len <= ISERT_PREPAID_TEXT_LEN)
+		return task->text;
+	if (!isert_reserve(&task->conn->reservation, roundup_pow_of_two(len), ISERT_RANK_URGENT))
+		return false;
+	task->text_reserved = roundup_pow_of_two(len);
+	return true;
+}
+
 static void isert_task_forget_footprint(struct isert_footprint *footprint)
 {
 	if (footprint->nexus)
@@ -103,18 +151,20 @@ void isert_task_free(struct isert_task *task)
 	struct isert_tasks *tasks = conn->tasks;
 
 	trace_isert_task_free(conn->id, task->itt, 0);
-	/* A backend that leaves a read unfilled must not show keys or names in its place. */
-	isert_buffer_free(&task->data, conn->pool, task->se_cmd.se_cmd_flags & SCF_SCSI_DATA_CDB);
-	isert_buffer_free(&task->wire, conn->pool, true);
 	if (unlikely(task->footprint.known || task->footprint.extents))
 		isert_task_forget_footprint(&task->footprint);
 	if (likely(task->nexus)) {
+		/* A backend that leaves a read unfilled must not show keys or names instead. */
+		isert_task_drop_data(task, task->layout != ISERT_LAYOUT_ZEROED_PAGES);
 		isert_nexus_put(task->nexus);
 		task->nexus = NULL;
 	}
 	if (unlikely(task->text)) {
 		kfree(task->text);
 		task->text = NULL;
+		if (task->text_reserved)
+			isert_unreserve(&conn->reservation, task->text_reserved);
+		task->text_reserved = 0;
 	}
 
 	isert_task_move(task, ISERT_TASK_FREE);

@@ -25,6 +25,14 @@ struct isert_footprint {
 	u64 subtree_last;
 };
 
+/* How a command's data is laid out in memory. */
+enum isert_layout {
+	ISERT_LAYOUT_PLAIN,		/* in entries of any length */
+	ISERT_LAYOUT_PAGES,
+	ISERT_LAYOUT_ZEROED_PAGES,
+	ISERT_LAYOUT_PROTECTED,		/* in pages, and once more as it is on the wire */
+};
+
 /*
  * A request that gets a response. Its state says who may touch it. It has a reference
  * for that response, and one for the target core while that knows @se_cmd.
@@ -43,6 +51,7 @@ struct isert_task {
 	/* A SCSI command. */
 	struct isert_opcode opcode;
 	u8 attribute;			/* TCM_*_TAG, as the initiator gave it */
+	u8 layout;			/* enum isert_layout */
 	bool keeps_order;		/* gate.c */
 	bool has_stag;			/* the initiator's, in @rw */
 	bool silenced;			/* it was aborted, and gets no status */
@@ -52,12 +61,16 @@ struct isert_task {
 	unsigned long arrival;		/* in jiffies */
 	struct isert_nexus *nexus;	/* referenced; NULL if the command was refused */
 	struct list_head awaiting_node;	/* gather.c */
+	struct llist_head kept;		/* gather.c: Data-Out that waits for memory */
+	struct list_head starved_node;	/* data.c */
 	struct hlist_node lane_node;	/* worker.c */
 	struct list_head held_node;	/* gate.c */
 	struct list_head barrier_node;	/* gate.c */
 	struct isert_footprint footprint;
 	struct isert_burst burst;
+	struct isert_claim claim;
 	struct isert_buffer data;
+	struct isert_buffer tuples;	/* protection information */
 	struct isert_buffer wire;	/* data and protection information, interleaved */
 	struct isert_rw rw;
 	struct {
@@ -75,6 +88,7 @@ struct isert_task {
 	struct isert_task *victim;	/* referenced: the command that ABORT TASK names */
 	char *text;			/* from kmalloc(): ping data, or a list of targets */
 	u32 text_len;
+	u32 text_reserved;		/* bytes of the budget */
 	u32 text_ttt;
 	struct iscsi_hdr rejected;
 
@@ -84,11 +98,13 @@ struct isert_task {
 };
 
 struct isert_tasks {
-	/* Guards @all, the lanes, and a SCSI command's state once it is gathering. */
+	/* Guards the lists, @paid, the lanes, and a command's state once it is gathering. */
 	spinlock_t lock;
 	struct hlist_head all;
+	struct list_head starved;	/* reads that wait for memory, oldest first */
 	struct llist_head free;
 	u32 count;
+	u32 paid;			/* how many the connection has reserved memory for */
 	atomic_t allowance;		/* how many there may be */
 	atomic_t active;
 	u32 peak_active;
@@ -150,15 +166,21 @@ static inline bool isert_task_older_than(const struct isert_task *task, unsigned
 	return time_is_before_eq_jiffies(task->arrival + age);
 }
 
+/* Whether the budget has yet to grant it memory. */
+static inline bool isert_task_awaits_grant(const struct isert_task *task)
+{
+	return isert_claim_state(&task->claim) == ISERT_CLAIM_WAITING;
+}
+
 static inline u32 isert_tasks_active(const struct isert_conn *conn)
 {
 	return atomic_read(&conn->tasks->active) & ~ISERT_TASKS_AWAITED;
 }
 
-/* For requests that hold a task but no slot of the window: 1 as each begins, -1 as it ends. */
-static inline void isert_tasks_allow(struct isert_conn *conn, int more)
+/* Undoes isert_tasks_allow_extra(). */
+static inline void isert_tasks_end_extra(struct isert_conn *conn)
 {
-	atomic_add(more, &conn->tasks->allowance);
+	atomic_dec(&conn->tasks->allowance);
 }
 
 void isert_task_free(struct isert_task *task);
@@ -178,7 +200,10 @@ static inline void isert_task_put(struct isert_task *task)
 int isert_task_cache_init(void);
 void isert_task_cache_exit(void);
 void isert_tasks_init(struct isert_tasks *tasks);
+size_t isert_tasks_cost(u32 window);
 int isert_tasks_start(struct isert_conn *conn);
+bool isert_tasks_allow_extra(struct isert_conn *conn, enum isert_rank rank);
+bool isert_task_alloc_text(struct isert_task *task);
 struct isert_task *isert_task_get(struct isert_conn *conn);
 void isert_task_sent(struct isert_conn *conn, struct isert_send *send);
 void isert_tasks_wait(struct isert_conn *conn);

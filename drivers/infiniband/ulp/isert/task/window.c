@@ -61,24 +61,34 @@ static bool isert_window_can_give_back(const struct isert_conn *conn)
 	       (ISERT_MAX_WINDOWS - 1) * conn->params.window;
 }
 
-/* The slot stands for receive buffers, so the command must need none any more. */
-static void isert_window_give_back(struct isert_conn *conn, struct isert_task *task)
+/*
+ * The slot stands for receive buffers, so the command must need none any more. Returns
+ * false if there is no memory for the command that would take its place.
+ */
+static bool isert_window_give_back(struct isert_conn *conn, struct isert_task *task)
 {
 	if (!isert_task_in(task, ISERT_TASK_LIVE & ~ISERT_TASK_BIT(GATHERING)) ||
 	    READ_ONCE(task->lent) || !isert_task_older_than(task, ISERT_SLOW_AGE) ||
-	    cmpxchg(&task->slot, ISERT_SLOT_HELD, ISERT_SLOT_GIVEN_BACK) != ISERT_SLOT_HELD)
-		return;
+	    READ_ONCE(task->slot) != ISERT_SLOT_HELD)
+		return true;
+	if (!isert_tasks_allow_extra(conn, ISERT_RANK_NEEDED))
+		return false;
+	if (cmpxchg(&task->slot, ISERT_SLOT_HELD, ISERT_SLOT_GIVEN_BACK) != ISERT_SLOT_HELD) {
+		isert_tasks_end_extra(conn);
+		return true;
+	}
 
 	atomic_inc(&conn->window->given_back);
-	isert_tasks_allow(conn, 1);
 	atomic_inc(&conn->lio->sess->max_cmd_sn);
 	WRITE_ONCE(conn->window->moved, true);
+	return true;
 }
 
 /* For the watchdog. */
 void isert_window_relieve(struct isert_conn *conn)
 {
 	struct isert_task *task;
+	bool capped = false;
 
 	isert_window_count_luns(conn);
 	if (!isert_window_is_tight(conn))
@@ -86,10 +96,11 @@ void isert_window_relieve(struct isert_conn *conn)
 
 	spin_lock(&conn->tasks->lock);
 	isert_for_each_task(task, conn)
-		if (isert_window_can_give_back(conn))
-			isert_window_give_back(conn, task);
+		if (!capped && isert_window_can_give_back(conn))
+			capped = !isert_window_give_back(conn, task);
 	spin_unlock(&conn->tasks->lock);
 
-	if (isert_window_is_tight(conn) && isert_window_can_give_back(conn))
+	WRITE_ONCE(conn->window->capped, capped);
+	if (!capped && isert_window_is_tight(conn) && isert_window_can_give_back(conn))
 		isert_conn_hurry_watchdog(conn);
 }

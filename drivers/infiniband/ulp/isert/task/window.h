@@ -23,6 +23,7 @@ struct isert_window {
 	atomic_t given_back;
 	atomic_t lent;			/* receive buffers that hold a command's data */
 	bool shared;			/* the session has several LUNs */
+	bool capped;			/* the budget has no room for more commands */
 	int moved;			/* with no response to say so */
 	u32 told_max_cmd_sn;		/* the post work's */
 };
@@ -59,7 +60,8 @@ static inline bool isert_window_is_overdrawn(const struct isert_conn *conn)
 	int given_back = atomic_read(&conn->window->given_back);
 
 	return unlikely(given_back > 0) &&
-	       given_back > conn->params.window + isert_window_room(conn);
+	       (given_back > conn->params.window + isert_window_room(conn) ||
+		READ_ONCE(conn->window->capped));
 }
 
 /*
@@ -92,21 +94,27 @@ static inline void isert_window_lend(struct isert_task *task, struct isert_recv 
 	atomic_inc(&task->conn->window->lent);
 }
 
+static inline struct isert_recv *isert_window_unlend(struct isert_task *task)
+{
+	struct isert_recv *recv = task->lent;
+
+	atomic_dec(&task->conn->window->lent);
+	WRITE_ONCE(task->lent, NULL);
+	return recv;
+}
+
 /* Once, at the task's end. The buffer is posted again before any PDU tells of the free slot. */
 static inline void isert_window_release(struct isert_conn *conn, struct isert_task *task)
 {
 	u32 slot = xchg(&task->slot, ISERT_SLOT_NONE);
 
-	if (task->lent) {
-		isert_rq_release(conn->rq, task->lent);
-		atomic_dec(&conn->window->lent);
-		WRITE_ONCE(task->lent, NULL);
-	}
+	if (task->lent)
+		isert_rq_release(conn->rq, isert_window_unlend(task));
 	if (likely(slot == ISERT_SLOT_HELD)) {
 		atomic_inc(&conn->lio->sess->max_cmd_sn);
 	} else if (slot == ISERT_SLOT_GIVEN_BACK) {
 		atomic_dec(&conn->window->given_back);
-		isert_tasks_allow(conn, -1);
+		isert_tasks_end_extra(conn);
 	}
 }
 

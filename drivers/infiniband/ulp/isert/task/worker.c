@@ -73,7 +73,6 @@ static bool isert_lane_call(struct isert_lane *lane, int cpu, bool with_grant)
 	worker->is_spare = false;
 	worker->has_grant = with_grant;
 	lane->called++;
-	isert_dispatch_count_called(lane->conn, 1);
 	queue_work_on(cpu, lane->crew->wq, &worker->work);
 	return true;
 }
@@ -226,12 +225,10 @@ static void isert_worker_work(struct work_struct *work)
 	bool has_grant = worker->has_grant;
 
 	spin_lock(&tasks->lock);
-	if (worker->is_spare) {
+	if (worker->is_spare)
 		lane->has_spare = false;
-	} else {
+	else
 		lane->called--;
-		isert_dispatch_count_called(lane->conn, -1);
-	}
 	if (unlikely(!alone) && !has_grant && isert_lane_has_work(lane)) {
 		spin_unlock(&tasks->lock);
 		has_grant = isert_worker_get_grant(worker);

@@ -15,7 +15,7 @@ static void isert_buffer_start(struct isert_buffer *buffer)
 /* The list's capacity is the least power of two that holds it, and never less than inline. */
 static noinline int isert_buffer_grow(struct isert_buffer *buffer)
 {
-	struct scatterlist *sg = kvmalloc_array(2 * buffer->nents, sizeof(*sg), GFP_KERNEL);
+	struct scatterlist *sg = kvmalloc_array(2 * buffer->nents, sizeof(*sg), ISERT_GFP);
 
 	if (!sg)
 		return -ENOMEM;
@@ -46,7 +46,7 @@ static inline int isert_buffer_append(struct isert_buffer *buffer, struct page *
 }
 
 /* Ends the list with @len bytes from the pool, in entries of at most @max_entry_len. */
-static int isert_buffer_fill(struct isert_buffer *buffer, struct isert_pool *pool, u32 len,
+static int isert_buffer_fill(struct isert_buffer *buffer, struct isert_source from, u32 len,
 			     u32 max_entry_len)
 {
 	unsigned int order = UINT_MAX;
@@ -57,9 +57,9 @@ static int isert_buffer_fill(struct isert_buffer *buffer, struct isert_pool *poo
 
 		/* Once a size has failed, it is not tried again for this command. */
 		order = min_t(u32, order, get_order(len));
-		page = isert_pool_get(pool, &order);
-		if (unlikely(!page))
-			return -ENOMEM;
+		page = isert_bin_get(from.bin, from.claim, &order);
+		if (IS_ERR(page))
+			return PTR_ERR(page);
 		isert_chunk_link(page, buffer->chunks);
 		buffer->chunks = page;
 
@@ -76,33 +76,34 @@ static int isert_buffer_fill(struct isert_buffer *buffer, struct isert_pool *poo
 }
 
 /* The same in as few entries as memory allows. Most often the pool has a chunk for all of it. */
-static inline int isert_buffer_finish(struct isert_buffer *buffer, struct isert_pool *pool, u32 len)
+static inline int isert_buffer_finish(struct isert_buffer *buffer, struct isert_source from,
+				      u32 len)
 {
-	struct page *chunk = isert_pool_get_cached(pool, get_order(len));
+	struct page *chunk = isert_bin_get_cached(from.bin, get_order(len));
 
 	if (unlikely(!chunk))
-		return isert_buffer_fill(buffer, pool, len, U32_MAX);
+		return isert_buffer_fill(buffer, from, len, U32_MAX);
 	isert_chunk_link(chunk, NULL);
 	buffer->chunks = chunk;
 	return isert_buffer_append(buffer, chunk, len, true);
 }
 
 /* In as few entries as memory allows. */
-int isert_buffer_alloc(struct isert_buffer *buffer, struct isert_pool *pool, u32 len)
+int isert_buffer_alloc(struct isert_buffer *buffer, struct isert_source from, u32 len)
 {
 	isert_buffer_start(buffer);
-	return isert_buffer_finish(buffer, pool, len);
+	return isert_buffer_finish(buffer, from, len);
 }
 
 /* In entries of one page. */
-int isert_buffer_alloc_pages(struct isert_buffer *buffer, struct isert_pool *pool, u32 len)
+int isert_buffer_alloc_pages(struct isert_buffer *buffer, struct isert_source from, u32 len)
 {
 	isert_buffer_start(buffer);
-	return isert_buffer_fill(buffer, pool, len, PAGE_SIZE);
+	return isert_buffer_fill(buffer, from, len, PAGE_SIZE);
 }
 
 /* isert_buffer_alloc_after() for more than one entry. */
-int isert_buffer_join(struct isert_buffer *buffer, struct isert_pool *pool, u32 len,
+int isert_buffer_join(struct isert_buffer *buffer, struct isert_source from, u32 len,
 		      const struct isert_recv *recv)
 {
 	u32 left = recv->pdu.data_len, i = 1;
@@ -116,5 +117,5 @@ int isert_buffer_join(struct isert_buffer *buffer, struct isert_pool *pool, u32 
 		if (isert_buffer_append(buffer, virt_to_page(recv->addr[i++]), part, !len))
 			return -ENOMEM;
 	} while (left);
-	return len ? isert_buffer_finish(buffer, pool, len) : 0;
+	return len ? isert_buffer_finish(buffer, from, len) : 0;
 }

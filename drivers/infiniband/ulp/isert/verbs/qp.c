@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection's PD, CQ and QP, sized to the device. Nothing is shared: with a
- * CQ of its own a connection delays no other's completions, and with a PD of
+ * A connection's PD, CQs and QP, sized to the device. Nothing is shared: with
+ * CQs of its own a connection delays no other's completions, and with a PD of
  * its own no other peer can use the keys of its iWARP read buffers.
  */
 #include <linux/dma-mapping.h>
 #include <linux/moduleparam.h>
 #include <rdma/ib_cm.h>
 
+#include "verbs/cq.h"
 #include "verbs/qp.h"
 
 #define ISERT_MAX_SEND_SGES	8
@@ -57,32 +58,18 @@ static int isert_qp_try_sizes(struct isert_conn *conn)
 			.max_recv_sge = conn->verbs->recv_sges,
 		},
 	};
-	struct ib_cq *cq;
-	int err;
+	int err = isert_cqs_create(conn, sizes);
 
-	/* A flush completes every work request, signalled or not. */
-	cq = ib_alloc_cq_any(conn->device, conn, sizes->sq + sizes->rq, IB_POLL_WORKQUEUE);
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-
-	/*
-	 * Poll among the workers that the commands and LIO's completions run in. From
-	 * ib_core's high-priority pool, each batch would have to wake one of those.
-	 */
-	cq->comp_wq = isert_io_wq;
-
-	attr.send_cq = cq;
-	attr.recv_cq = cq;
-	err = rdma_create_qp(conn->cm_id, conn->verbs->pd, &attr);
-	if (err) {
-		ib_free_cq(cq);
+	if (err)
 		return err;
-	}
-
-	conn->verbs->cq = cq;
-	conn->verbs->qp = conn->cm_id->qp;
-	conn->verbs->comp_vector = cq->comp_vector;
-	return 0;
+	attr.send_cq = conn->poller->send_cq;
+	attr.recv_cq = conn->poller->recv_cq;
+	err = rdma_create_qp(conn->cm_id, conn->verbs->pd, &attr);
+	if (err)
+		isert_cqs_destroy(conn->poller);
+	else
+		conn->verbs->qp = conn->cm_id->qp;
+	return err;
 }
 
 /* The longest scatterlist entry that the device can be given. */
@@ -107,8 +94,8 @@ int isert_qp_create(struct isert_conn *conn)
 
 	/* A PDU with a payload takes two entries. */
 	if (limits->max_send_sge < 2 ||
-	    !isert_size_queues(&verbs->sizes, READ_ONCE(max_send_wr), limits->max_qp_wr,
-			       limits->max_cqe))
+	    !isert_size_queues(&verbs->sizes, READ_ONCE(max_send_wr),
+			       min_t(u32, limits->max_qp_wr, limits->max_cqe)))
 		return -EOPNOTSUPP;
 
 	verbs->recv_sges = min_t(u32, limits->max_recv_sge, ISERT_MAX_RECV_SGES);
@@ -143,10 +130,12 @@ int isert_qp_accept(struct isert_conn *conn, struct rdma_conn_param *reply)
 void isert_qp_drain(struct isert_conn *conn)
 {
 	lockdep_assert_held(&conn->verbs->lock);
-	if (!conn->verbs->accepted)
-		return;
-	rdma_disconnect(conn->cm_id);
-	ib_drain_qp(conn->verbs->qp);
+	if (conn->verbs->accepted) {
+		rdma_disconnect(conn->cm_id);
+		isert_cqs_await_all(conn->poller);
+		ib_drain_qp(conn->verbs->qp);
+	}
+	isert_poller_stop(conn->poller);
 }
 
 /* Also takes what a failed isert_qp_create() left. */
@@ -154,7 +143,7 @@ void isert_qp_destroy(struct isert_conn *conn)
 {
 	if (conn->verbs->qp) {
 		rdma_destroy_qp(conn->cm_id);
-		ib_free_cq(conn->verbs->cq);
+		isert_cqs_destroy(conn->poller);
 	}
 	if (conn->verbs->pd)
 		ib_dealloc_pd(conn->verbs->pd);

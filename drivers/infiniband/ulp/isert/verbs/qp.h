@@ -9,10 +9,8 @@
 struct isert_verbs {
 	struct mutex lock;		/* keeps setting them up apart from their teardown */
 	struct ib_qp *qp;
-	struct ib_cq *cq;
 	struct ib_pd *pd;
 	struct isert_queue_sizes sizes;
-	u32 comp_vector;
 	u32 recv_sges;
 	u32 recv_chunk_len;
 	size_t max_entry_len;

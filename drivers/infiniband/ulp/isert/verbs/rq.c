@@ -38,12 +38,7 @@ static void isert_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	recv->arrival = jiffies;
 	WRITE_ONCE(rq->last_arrival, recv->arrival);
 
-	if (!isert_fifo_push(&rq->arrived, &recv->node))
-		return;
-	if (likely(isert_conn_state(conn) == ISERT_FULL_FEATURE))
-		rq->notify(conn);
-	else
-		isert_conn_kick_login(conn);
+	isert_fifo_push(&rq->arrived, &recv->node);
 }
 
 /* Posts the released buffers. For the post work, or before there is any. */
@@ -94,33 +89,42 @@ void isert_recv_copy(const struct isert_recv *recv, u32 offset, void *to, u32 le
 	}
 }
 
-/* Data entries are whole pages, as a backend may be given them and take references. */
-static bool isert_recv_entry_is_paged(const struct isert_rq *rq, int i)
+/* Aligned data entries are whole pages, as a backend may be given them and take references. */
+static bool isert_entry_is_paged(const struct isert_recv_layout *layout, int i)
 {
-	return !rq->layout.aligned || (i > 0 && i < rq->layout.count - 1);
+	return layout->aligned && i > 0 && i < layout->count - 1;
 }
 
-static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv)
+/* The memory that so many buffers take. */
+size_t isert_stock_cost(const struct isert_recv_layout *layout, u32 count)
 {
-	struct isert_rq *rq = conn->rq;
+	size_t cost = sizeof(struct isert_recv);
+	int i;
+
+	for (i = 0; i < layout->count; i++)
+		cost += isert_entry_is_paged(layout, i) ? PAGE_SIZE << get_order(layout->len[i]) :
+							  roundup_pow_of_two(layout->len[i]);
+	return cost * count;
+}
+
+static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv,
+			    const struct isert_recv_layout *layout)
+{
 	int i;
 
 	recv->cqe.done = isert_recv_done;
 	recv->wr.wr_cqe = &recv->cqe;
 	recv->wr.sg_list = recv->sge;
 
-	for (i = 0; i < rq->layout.count; i++) {
-		gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+	for (i = 0; i < layout->count; i++) {
 		struct ib_sge *sge = &recv->sge[i];
-		u32 len = rq->layout.len[i];
+		u32 len = layout->len[i];
 
-		if (isert_recv_entry_is_paged(rq, i)) {
-			recv->addr[i] = (void *)__get_free_pages(gfp | __GFP_COMP, get_order(len));
-			rq->memory += PAGE_SIZE << get_order(len);
-		} else {
-			recv->addr[i] = kmalloc(len, gfp);
-			rq->memory += len;
-		}
+		if (isert_entry_is_paged(layout, i))
+			recv->addr[i] = (void *)__get_free_pages(ISERT_GFP | __GFP_COMP,
+								 get_order(len));
+		else
+			recv->addr[i] = kmalloc(len, ISERT_GFP);
 		if (!recv->addr[i])
 			return -ENOMEM;
 
@@ -134,49 +138,13 @@ static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv)
 	return 0;
 }
 
-/**
- * isert_rq_alloc() - replace the receive buffers with released ones
- * @conn: a connection with no buffer posted or released
- * @count: how many; fewer than the queue has entries
- * @segment_len: the longest data segment that each must hold
- *
- * Context: holds @conn->verbs->lock.
- * Return: 0 or an errno. What was allocated goes when the connection closes.
- */
-int isert_rq_alloc(struct isert_conn *conn, u32 count, u32 segment_len)
+/* All but the first @keep. */
+static void isert_stock_unmap(struct isert_conn *conn, struct isert_stock *stock, u32 keep)
 {
-	struct isert_rq *rq = conn->rq;
 	u32 i;
 
-	lockdep_assert_held(&conn->verbs->lock);
-	isert_rq_unmap(conn);
-	isert_rq_free(rq);
-
-	isert_lay_out_recv(&rq->layout, segment_len, conn->verbs->recv_sges,
-			   conn->verbs->recv_chunk_len);
-	rq->buffers = kvcalloc(count, sizeof(*rq->buffers), GFP_KERNEL);
-	if (!rq->buffers)
-		return -ENOMEM;
-	rq->count = count;
-	rq->peak_used = 0;
-	rq->memory = count * sizeof(*rq->buffers);
-
-	for (i = 0; i < count; i++)
-		if (isert_recv_alloc(conn, &rq->buffers[i]))
-			return -ENOMEM;
-	for (i = 0; i < count; i++)
-		isert_rq_release(rq, &rq->buffers[i]);
-	return 0;
-}
-
-/* The adapter must be done with the buffers. The backend need not be. */
-void isert_rq_unmap(struct isert_conn *conn)
-{
-	struct isert_rq *rq = conn->rq;
-	u32 i;
-
-	for (i = 0; i < rq->count; i++) {
-		struct isert_recv *recv = &rq->buffers[i];
+	for (i = keep; i < stock->count; i++) {
+		struct isert_recv *recv = &stock->buffers[i];
 
 		while (recv->wr.num_sge) {
 			struct ib_sge *sge = &recv->sge[--recv->wr.num_sge];
@@ -186,22 +154,100 @@ void isert_rq_unmap(struct isert_conn *conn)
 	}
 }
 
-void isert_rq_free(struct isert_rq *rq)
+/* All but the first @keep. */
+static void isert_stock_free(struct isert_stock *stock, u32 keep)
 {
+	const struct isert_recv_layout *layout = &stock->layout;
 	u32 i, j;
 
-	for (i = 0; i < rq->count; i++) {
-		for (j = 0; j < rq->layout.count; j++) {
-			void *addr = rq->buffers[i].addr[j];
+	for (i = keep; i < stock->count; i++) {
+		for (j = 0; j < layout->count; j++) {
+			void *addr = stock->buffers[i].addr[j];
 
-			if (isert_recv_entry_is_paged(rq, j))
-				free_pages((unsigned long)addr, get_order(rq->layout.len[j]));
+			if (isert_entry_is_paged(layout, j))
+				free_pages((unsigned long)addr, get_order(layout->len[j]));
 			else
 				kfree(addr);
 		}
 	}
-	kvfree(rq->buffers);
-	rq->buffers = NULL;
-	rq->count = 0;
-	rq->memory = 0;
+	stock->count = keep;
+	if (!keep) {
+		kvfree(stock->buffers);
+		stock->buffers = NULL;
+	}
+}
+
+static void isert_stock_shrink(struct isert_conn *conn, struct isert_stock *stock, u32 keep)
+{
+	size_t cost = isert_stock_cost(&stock->layout, stock->count - keep);
+
+	isert_stock_unmap(conn, stock, keep);
+	isert_stock_free(stock, keep);
+	isert_unreserve(&conn->reservation, cost);
+}
+
+/**
+ * isert_rq_stock_up() - allocate the buffers for the next isert_rq_switch()
+ * @conn: a connection that has none such
+ * @count: how many; fewer than the queue has entries
+ * @segment_len: the longest data segment that each must hold
+ * @rank: their claim on the budget
+ *
+ * Context: holds @conn->verbs->lock.
+ * Return: 0, -ENOBUFS if the budget has no room, or -ENOMEM if the host has none.
+ */
+int isert_rq_stock_up(struct isert_conn *conn, u32 count, u32 segment_len, enum isert_rank rank)
+{
+	struct isert_stock *stock = &conn->rq->next;
+	u32 i, sges = conn->verbs->recv_sges;
+
+	lockdep_assert_held(&conn->verbs->lock);
+	/* Less than a page is copied, and not given a page of its own. */
+	if (segment_len < PAGE_SIZE)
+		sges = min(sges, 2U);
+	isert_lay_out_recv(&stock->layout, segment_len, sges, conn->verbs->recv_chunk_len);
+	if (!isert_reserve(&conn->reservation, isert_stock_cost(&stock->layout, count), rank))
+		return -ENOBUFS;
+
+	stock->buffers = kvcalloc(count, sizeof(*stock->buffers), ISERT_GFP);
+	if (!stock->buffers) {
+		isert_unreserve(&conn->reservation, isert_stock_cost(&stock->layout, count));
+		return -ENOMEM;
+	}
+	stock->count = count;
+	for (i = 0; i < count; i++) {
+		if (isert_recv_alloc(conn, &stock->buffers[i], &stock->layout)) {
+			isert_stock_shrink(conn, stock, 0);
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* Replaces the buffers, none of which is posted or released, with @count released new ones. */
+void isert_rq_switch(struct isert_conn *conn, u32 count)
+{
+	struct isert_rq *rq = conn->rq;
+	u32 i;
+
+	lockdep_assert_held(&conn->verbs->lock);
+	isert_stock_shrink(conn, &rq->stock, 0);
+	isert_stock_shrink(conn, &rq->next, count);
+	swap(rq->stock, rq->next);
+	rq->peak_used = 0;
+	for (i = 0; i < count; i++)
+		isert_rq_release(rq, &rq->stock.buffers[i]);
+}
+
+/* The adapter must be done with the buffers. The backend need not be. */
+void isert_rq_unmap(struct isert_conn *conn)
+{
+	isert_stock_unmap(conn, &conn->rq->stock, 0);
+	isert_stock_unmap(conn, &conn->rq->next, 0);
+}
+
+void isert_rq_free(struct isert_rq *rq)
+{
+	isert_stock_free(&rq->stock, 0);
+	isert_stock_free(&rq->next, 0);
 }

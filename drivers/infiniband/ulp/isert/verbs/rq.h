@@ -22,17 +22,22 @@ struct isert_recv {
 	void *addr[ISERT_MAX_RECV_SGES];
 };
 
+/* Receive buffers of one size. */
+struct isert_stock {
+	struct isert_recv_layout layout;
+	struct isert_recv *buffers;
+	u32 count;
+};
+
 struct isert_rq {
 	struct isert_fifo arrived;	/* for the receive context */
-	void (*notify)(struct isert_conn *conn);	/* from the poller: it has a first entry */
+	void (*notify)(struct isert_conn *conn);	/* from the poller: it has new entries */
 	struct llist_head released;	/* for the post work */
 	struct isert_credit posted;
 	u32 peak_used;
 	unsigned long last_arrival;	/* in jiffies */
-	struct isert_recv_layout layout;
-	struct isert_recv *buffers;
-	u32 count;
-	size_t memory;
+	struct isert_stock stock;
+	struct isert_stock next;	/* to take its place, and never posted yet */
 };
 
 static inline struct isert_hdr *isert_recv_hdr(const struct isert_recv *recv)
@@ -43,7 +48,7 @@ static inline struct isert_hdr *isert_recv_hdr(const struct isert_recv *recv)
 /* Buffers that the adapter does not have. */
 static inline u32 isert_rq_used(const struct isert_rq *rq)
 {
-	return rq->count - isert_credit_used(&rq->posted);
+	return rq->stock.count - isert_credit_used(&rq->posted);
 }
 
 /* During the login, which has one buffer. */
@@ -71,6 +76,15 @@ static inline void isert_rq_set_notify(struct isert_rq *rq, void (*notify)(struc
 	rq->notify = notify;
 }
 
+/* For the poller, after a run of receive completions. */
+static inline void isert_rq_announce(struct isert_conn *conn)
+{
+	if (likely(isert_conn_state(conn) == ISERT_FULL_FEATURE))
+		conn->rq->notify(conn);
+	else
+		isert_conn_kick_login(conn);
+}
+
 /* Gives up @recv. It is posted again before the next Send, or on isert_conn_kick_post(). */
 static inline void isert_rq_release(struct isert_rq *rq, struct isert_recv *recv)
 {
@@ -84,7 +98,9 @@ static inline void isert_rq_repost(struct isert_conn *conn, struct isert_recv *r
 	isert_conn_kick_post(conn);
 }
 
-int isert_rq_alloc(struct isert_conn *conn, u32 count, u32 segment_len);
+size_t isert_stock_cost(const struct isert_recv_layout *layout, u32 count);
+int isert_rq_stock_up(struct isert_conn *conn, u32 count, u32 segment_len, enum isert_rank rank);
+void isert_rq_switch(struct isert_conn *conn, u32 count);
 void isert_rq_unmap(struct isert_conn *conn);
 void isert_rq_free(struct isert_rq *rq);
 int isert_rq_refill(struct isert_conn *conn);

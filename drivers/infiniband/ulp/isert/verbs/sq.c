@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 #include <trace/events/isert.h>
 
+#include "verbs/cq.h"
 #include "verbs/qp.h"
 #include "verbs/rq.h"
 #include "verbs/sq.h"
@@ -24,6 +25,7 @@ struct isert_chain {
 	struct ib_send_wr *first;
 	struct ib_send_wr **link;
 	struct isert_send *last_pdu;
+	bool awaited;			/* its completion is */
 	bool full;			/* more sends may be waiting */
 };
 
@@ -64,7 +66,7 @@ static void isert_send_finish(struct isert_conn *conn, struct isert_send *send)
 		send->rw = NULL;
 	}
 	isert_send_give_back(conn, send);
-	if (unlikely(ops->last))
+	if (unlikely(ops->last) && !ops->lingers)
 		isert_conn_close(conn);
 }
 
@@ -182,6 +184,7 @@ static int isert_chain_add(struct isert_conn *conn, struct isert_chain *chain,
 		}
 	}
 
+	chain->awaited |= !send->ops->lazy || !has_pdu;
 	send->earlier = NULL;
 	send->credits = wrs + has_pdu;
 	isert_credit_take(&sq->slots, send->credits);
@@ -241,6 +244,17 @@ static void isert_sq_abandon(struct isert_conn *conn)
 			isert_send_give_back(conn, send);
 }
 
+static void isert_sq_await(struct isert_conn *conn)
+{
+	struct isert_sq *sq = conn->sq;
+
+	/* Pairs with isert_sq_expedite(): what that was called for has been posted. */
+	smp_store_mb(sq->expedite, false);
+	WRITE_ONCE(sq->awaited, sq->slots.taken);
+	if (isert_sq_is_awaited(sq))
+		isert_cqs_await_sends(conn->poller);
+}
+
 static void isert_sq_serve(struct isert_conn *conn)
 {
 	struct isert_chain chain = { .link = &chain.first };
@@ -267,15 +281,21 @@ static void isert_sq_serve(struct isert_conn *conn)
 		err = ib_post_send(conn->verbs->qp, chain.first, NULL);
 	}
 
-	if (unlikely(err))
+	if (unlikely(err)) {
 		isert_conn_fail(conn, "the adapter refused a work request: %pe", ERR_PTR(err));
-	else if (stopped)
+		return;
+	}
+
+	if (chain.awaited || stopped || READ_ONCE(sq->expedite) || READ_ONCE(isert_budget_pressed))
+		isert_sq_await(conn);
+	if (stopped)
 		isert_sq_starve(conn, refunded);
 	else if (chain.full)
 		isert_conn_kick_post(conn);
 }
 
-static void isert_sq_run(struct isert_conn *conn)
+/* Does the post work here. May sleep. */
+void isert_sq_run(struct isert_conn *conn)
 {
 	mutex_lock(&conn->sq->lock);
 	if (likely(!isert_conn_closing(conn)))
@@ -288,6 +308,17 @@ static void isert_sq_run(struct isert_conn *conn)
 static void isert_sq_post_work(struct work_struct *work)
 {
 	isert_sq_run(container_of(work, struct isert_conn, post_work));
+}
+
+/* Has all that is posted by now done as soon as it has been sent. */
+void isert_sq_expedite(struct isert_conn *conn)
+{
+	struct isert_sq *sq = conn->sq;
+
+	if (READ_ONCE(sq->awaited) == READ_ONCE(sq->slots.taken))
+		return;
+	WRITE_ONCE(sq->expedite, true);
+	isert_conn_kick_post(conn);
 }
 
 /* Waits for the post work, and keeps it from running until isert_sq_resume(). */
@@ -317,12 +348,11 @@ void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
 		isert_conn_kick_post(conn);
 }
 
-/* Like isert_sq_queue(), where no batch can form: does the post work here. May sleep. */
-void isert_sq_post(struct isert_conn *conn, struct isert_send *send,
-		   const struct isert_send_ops *ops)
+/* Like isert_sq_queue(), for a caller that saves the work item by calling isert_sq_run(). */
+void isert_sq_stage(struct isert_conn *conn, struct isert_send *send,
+		    const struct isert_send_ops *ops)
 {
 	isert_sq_push(conn->sq, send, ops);
-	isert_sq_run(conn);
 }
 
 /* The adapter keeps to the depth agreed in the CM exchange. A Hello may lower it. */
@@ -359,7 +389,7 @@ void isert_sq_start(struct isert_conn *conn, u32 read_depth)
 
 static int isert_send_attach(struct isert_conn *conn, struct isert_send *send)
 {
-	struct isert_tx *tx = kzalloc(sizeof(*tx), GFP_KERNEL);
+	struct isert_tx *tx = kzalloc(sizeof(*tx), ISERT_GFP);
 
 	lockdep_assert_held(&conn->sq->lock);
 	if (!tx)

@@ -26,14 +26,18 @@ struct isert_tx {
  *	closed first. Must not wait for the backend.
  * @fetch: An RDMA Read, which no PDU follows. It has no @build.
  * @barrier: Must not overtake the status of a read that is going out in pieces.
+ * @lazy: @done only frees resources, and may run as late as isert_sq_expedite().
  * @last: Nothing follows it, and the connection closes once it is sent.
+ * @lingers: With @last: it is left to @done when the connection closes.
  */
 struct isert_send_ops {
 	u32 (*build)(struct isert_conn *conn, struct isert_send *send);
 	void (*done)(struct isert_conn *conn, struct isert_send *send);
 	bool fetch;
 	bool barrier;
+	bool lazy;
 	bool last;
+	bool lingers;
 };
 
 /* A PDU, a transfer, or a transfer and then a PDU. */
@@ -67,11 +71,19 @@ struct isert_sq {
 	u32 piece_wrs;
 	struct isert_piece_limits piece;
 	u32 unfinished;			/* reads that have sent data but no status */
+	u32 awaited;			/* @slots.taken, when a completion was last awaited */
+	bool expedite;			/* the post work is to await all that it has posted */
 	bool starved;			/* the next completion must run the post work */
 	bool sealed;			/* the last PDU has been posted */
 	u64 waits;
 	struct isert_send *sends;
 };
+
+/* Whether the next completion must raise an interrupt. */
+static inline bool isert_sq_is_awaited(const struct isert_sq *sq)
+{
+	return (s32)(READ_ONCE(sq->awaited) - READ_ONCE(sq->slots.refunded)) > 0;
+}
 
 /* In ->build(): has the Send invalidate one of the peer's keys. */
 static inline void isert_send_invalidate(struct isert_send *send, u32 rkey)
@@ -86,8 +98,10 @@ void isert_sq_limit_reads(struct isert_conn *conn, u32 read_depth);
 int isert_send_init(struct isert_conn *conn, struct isert_send *send);
 void isert_sq_queue(struct isert_conn *conn, struct isert_send *send,
 		    const struct isert_send_ops *ops);
-void isert_sq_post(struct isert_conn *conn, struct isert_send *send,
-		   const struct isert_send_ops *ops);
+void isert_sq_stage(struct isert_conn *conn, struct isert_send *send,
+		    const struct isert_send_ops *ops);
+void isert_sq_run(struct isert_conn *conn);
+void isert_sq_expedite(struct isert_conn *conn);
 void isert_sq_pause(struct isert_sq *sq);
 void isert_sq_resume(struct isert_sq *sq);
 void isert_sq_unmap(struct isert_conn *conn);

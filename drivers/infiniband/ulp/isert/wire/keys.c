@@ -11,6 +11,9 @@
 #include "wire/keys.h"
 #include "wire/pdu.h"
 
+/* Older kernels answer each unknown key, in up to 78 bytes, whatever room the response has. */
+#define ISERT_MAX_RECORDS	80
+
 static bool isert_text_add(struct isert_text *text, const char *prefix, const char *value)
 {
 	size_t prefix_len = strlen(prefix), value_size = strlen(value) + 1;
@@ -124,12 +127,26 @@ static const char *isert_keys_check_identity(struct isert_keys *keys, const char
 	return NULL;
 }
 
+/* LIO takes "CHAP_R" anywhere for that key. Older kernels decode all of it into a digest's room. */
+static const char *isert_keys_check_proof(const struct isert_keys *keys, const char *record)
+{
+	const char *proof = isert_value(record, "CHAP_R=");
+
+	if (!proof)
+		return strstr(record, "CHAP_R") ? "CHAP_R is part of another key or value" : NULL;
+	if (strncasecmp(proof, "0b", 2) ||
+	    strcspn(proof + 2, "=") <= DIV_ROUND_UP(keys->digest_len * 4, 3))
+		return NULL;
+	return "CHAP_R is longer than the digest";
+}
+
 static const char *isert_keys_filter_record(struct isert_keys *keys, const char *record,
 					    u32 max_segment_len, struct isert_text *out)
 {
 	static const char segment_key[] = "TargetRecvDataSegmentLength=";
 	const char *segment = isert_value(record, segment_key);
 	const char *rdma = isert_value(record, "RDMAExtensions=");
+	const char *burst = isert_value(record, "FirstBurstLength=");
 	const char *fault = NULL;
 	bool fits;
 	u32 len;
@@ -138,11 +155,13 @@ static const char *isert_keys_filter_record(struct isert_keys *keys, const char 
 		return "login text is not of the form key=value";
 	if (isert_keys_take(keys, record, &fault))
 		return fault;
-	fault = isert_keys_check_identity(keys, &record);
+	fault = isert_keys_check_identity(keys, &record) ?: isert_keys_check_proof(keys, record);
 	if (fault)
 		return fault;
 	if (rdma)
 		keys->declines_rdma = strcmp(rdma, "Yes");
+	if (burst && !kstrtou32(burst, 0, &len))
+		keys->first_burst_len = len;
 
 	if (segment && !strcmp(segment, "Irrelevant")) {
 		fits = isert_text_add(out, record, "");
@@ -175,11 +194,30 @@ const char *isert_keys_filter(struct isert_keys *keys, const char *in, u32 len,
 			      u32 max_segment_len, struct isert_text *out)
 {
 	const char *record, *fault = NULL;
+	u32 count = 0;
 
-	for (record = in; record < in + len && !fault; record += strlen(record) + 1)
-		if (*record)
-			fault = isert_keys_filter_record(keys, record, max_segment_len, out);
+	for (record = in; record < in + len && !fault; record += strlen(record) + 1) {
+		if (!*record)
+			continue;
+		if (++count > ISERT_MAX_RECORDS)
+			return "a request has more than 80 keys";
+		fault = isert_keys_filter_record(keys, record, max_segment_len, out);
+	}
 	return fault;
+}
+
+/* For each Login Response. */
+void isert_keys_note_answers(struct isert_keys *keys, const struct isert_text *answers)
+{
+	const char *record, *end = answers->data + answers->len;
+
+	for (record = answers->data; record < end; record += strnlen(record, end - record) + 1) {
+		const char *algorithm = isert_value(record, "CHAP_A=");
+
+		/* MD5, SHA-1, and the two of 256 bits. */
+		if (algorithm)
+			keys->digest_len = *algorithm == '5' ? 16 : *algorithm == '6' ? 20 : 32;
+	}
 }
 
 /*

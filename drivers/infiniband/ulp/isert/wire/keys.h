@@ -29,8 +29,11 @@ struct isert_keys {
 	enum isert_declared solicited_only;	/* TaggedBufferForSolicitedDataOnly */
 	u32 max_unexpected;			/* 0 for no limit */
 	u32 segment_len;			/* TargetRecvDataSegmentLength, capped; or 0 */
+	u32 first_burst_len;			/* or 0 */
+	u32 digest_len;				/* of the CHAP algorithm that LIO has chosen */
 	bool declines_rdma;			/* RDMAExtensions is anything but Yes */
 	bool knows_rfc7145;			/* it declared a key that RFC 7145 added */
+	bool said_hello;			/* after the login; the receive context's */
 	bool owe_max_unexpected;
 	bool owe_max_ahs;
 	bool has_identity[ISERT_IDENTITY_KEYS];
@@ -44,8 +47,19 @@ struct isert_text {
 	u32 size;
 };
 
+/*
+ * By RFC 7145 a Write STag's address is that of the whole buffer, unless a key says otherwise.
+ * Linux and libiscsi give that of the first solicited byte, and use nothing of that RFC's.
+ */
+static inline bool isert_keys_address_in_doubt(const struct isert_keys *keys)
+{
+	return keys->solicited_only == ISERT_UNDECLARED &&
+	       (keys->knows_rfc7145 || keys->said_hello);
+}
+
 const char *isert_keys_filter(struct isert_keys *keys, const char *in, u32 len,
 			      u32 max_segment_len, struct isert_text *out);
+void isert_keys_note_answers(struct isert_keys *keys, const struct isert_text *answers);
 bool isert_keys_declare(struct isert_keys *keys, u32 max_unexpected, struct isert_text *out);
 const char *isert_keys_send_targets(const char *text);
 void isert_keys_copy_name(char name[ISERT_NAME_LEN], const char *from);

@@ -43,16 +43,13 @@ const char *isert_pdu_parse(struct isert_pdu *pdu, const struct isert_hdr *hdr, 
 		return "data segment is longer than negotiated";
 
 	declared = ISERT_HDR_LEN + pdu->ahs_len + pdu->data_len;
-	if (received < declared)
-		return "PDU declares more data than it carries";
-	if (received > ALIGN(declared, ISCSI_PAD_LEN))
-		return "PDU carries more data than it declares";
-	return NULL;
+	/* What a Send has beyond its PDU is ignored. */
+	return received < declared ? "PDU declares more data than it carries" : NULL;
 }
 
 /* @max_immediate_len is 0 if ImmediateData is No. */
 const char *isert_pdu_check_command(const struct isert_pdu *pdu, const struct iscsi_scsi_req *req,
-				    u32 max_immediate_len, bool initial_r2t)
+				    u32 max_immediate_len)
 {
 	u8 direction = req->flags & (ISCSI_FLAG_CMD_READ | ISCSI_FLAG_CMD_WRITE);
 	u32 expected_len = be32_to_cpu(req->data_length);
@@ -77,7 +74,7 @@ const char *isert_pdu_check_command(const struct isert_pdu *pdu, const struct is
 		return NULL;
 	if (direction != ISCSI_FLAG_CMD_WRITE || pdu->data_len == expected_len)
 		return "command announces Data-Out, but has no data left to write";
-	return initial_r2t ? "command announces Data-Out although InitialR2T is Yes" : NULL;
+	return NULL;
 }
 
 /**

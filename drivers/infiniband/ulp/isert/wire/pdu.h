@@ -58,7 +58,7 @@ struct isert_burst {
 const char *isert_pdu_parse(struct isert_pdu *pdu, const struct isert_hdr *hdr, u32 received,
 			    u32 max_data_len);
 const char *isert_pdu_check_command(const struct isert_pdu *pdu, const struct iscsi_scsi_req *req,
-				    u32 max_immediate_len, bool initial_r2t);
+				    u32 max_immediate_len);
 const char *isert_pdu_join_cdb(u8 *cdb, u32 ahs_len);
 const char *isert_pdu_check_data_out(const struct isert_pdu *pdu, const struct iscsi_data *req,
 				     const struct isert_burst *burst);

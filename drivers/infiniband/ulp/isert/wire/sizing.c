@@ -20,16 +20,13 @@ bool isert_shrink_queues(struct isert_queue_sizes *sizes)
 }
 
 /* Returns false if the device is too small to use. */
-bool isert_size_queues(struct isert_queue_sizes *sizes, u32 wanted_sq, u32 max_wr, u32 max_cqe)
+bool isert_size_queues(struct isert_queue_sizes *sizes, u32 wanted_sq, u32 max_wr)
 {
 	if (max_wr < ISERT_MIN_QUEUE)
 		return false;
 
 	sizes->sq = clamp_t(u32, wanted_sq, ISERT_MIN_QUEUE, max_wr);
 	sizes->rq = min_t(u32, ISERT_MAX_RQ, max_wr);
-	while ((u64)sizes->sq + sizes->rq > max_cqe)
-		if (!isert_shrink_queues(sizes))
-			return false;
 	return true;
 }
 

@@ -5,7 +5,7 @@
 #include <linux/sizes.h>
 #include <linux/types.h>
 
-/* With ISERT_DEFAULT_SQ, a CQ of just under 1024 entries. Holds LIO's deepest window. */
+/* Holds LIO's deepest window, with room for unsolicited data. */
 #define ISERT_MAX_RQ		767
 #define ISERT_DEFAULT_SQ	255
 #define ISERT_MIN_QUEUE		16
@@ -21,7 +21,7 @@
 #define ISERT_RECV_CHUNK_LEN	SZ_64K
 #define ISERT_MAX_RECV_SGES	(ISERT_MAX_SEGMENT_LEN / ISERT_RECV_CHUNK_LEN + 2)
 
-/* Entries in each queue. One of each is kept for ib_drain_qp(); the CQ holds both queues. */
+/* Entries in each queue. One of each is kept for ib_drain_qp(). Each has a CQ of its size. */
 struct isert_queue_sizes {
 	u32 sq;
 	u32 rq;
@@ -35,7 +35,7 @@ struct isert_recv_layout {
 	u32 len[ISERT_MAX_RECV_SGES];
 };
 
-bool isert_size_queues(struct isert_queue_sizes *sizes, u32 wanted_sq, u32 max_wr, u32 max_cqe);
+bool isert_size_queues(struct isert_queue_sizes *sizes, u32 wanted_sq, u32 max_wr);
 bool isert_shrink_queues(struct isert_queue_sizes *sizes);
 u32 isert_piece_wrs(u32 sq);
 

@@ -33,9 +33,10 @@ static inline bool isert_state_advance(atomic_t *state, enum isert_state next)
 enum isert_task_state {
 	ISERT_TASK_FREE,
 	ISERT_TASK_RECEIVED,	/* the receive context's; only a SCSI command goes further */
-	ISERT_TASK_GATHERING,	/* its data is coming in */
+	ISERT_TASK_GATHERING,	/* its data is coming in, or waits for memory to come into */
 	ISERT_TASK_HELD,	/* an older command must end first */
 	ISERT_TASK_QUEUED,	/* it waits for a worker */
+	ISERT_TASK_STARVED,	/* a read that could start, but waits for memory */
 	ISERT_TASK_EXECUTING,	/* the target core's or the backend's: too late to cancel */
 	ISERT_TASK_DISCARDING,	/* cancelled; its data and the core's outcome are to come */
 	ISERT_TASK_DRAINING,	/* cancelled; only its data is to come */
@@ -47,7 +48,8 @@ enum isert_task_state {
 
 /* The states of a command that can still be kept from the backend. */
 #define ISERT_TASK_UNSTARTED \
-	(ISERT_TASK_BIT(GATHERING) | ISERT_TASK_BIT(HELD) | ISERT_TASK_BIT(QUEUED))
+	(ISERT_TASK_BIT(GATHERING) | ISERT_TASK_BIT(HELD) | ISERT_TASK_BIT(QUEUED) | \
+	 ISERT_TASK_BIT(STARVED))
 /* Those of one that may yet read or change blocks. */
 #define ISERT_TASK_LIVE		(ISERT_TASK_UNSTARTED | ISERT_TASK_BIT(EXECUTING))
 /* Those in which other contexts than the receive context may look at it. */
@@ -68,7 +70,9 @@ static inline unsigned int isert_task_sources(enum isert_task_state state)
 	case ISERT_TASK_HELD:
 		return ISERT_TASK_BIT(GATHERING);
 	case ISERT_TASK_QUEUED:
-		return ISERT_TASK_BIT(GATHERING) | ISERT_TASK_BIT(HELD);
+		return ISERT_TASK_BIT(GATHERING) | ISERT_TASK_BIT(HELD) | ISERT_TASK_BIT(STARVED);
+	case ISERT_TASK_STARVED:
+		return ISERT_TASK_BIT(EXECUTING);
 	case ISERT_TASK_EXECUTING:
 		return ISERT_TASK_BIT(QUEUED);
 	case ISERT_TASK_DISCARDING:
@@ -76,7 +80,8 @@ static inline unsigned int isert_task_sources(enum isert_task_state state)
 	case ISERT_TASK_DRAINING:
 		return ISERT_TASK_BIT(DISCARDING);
 	case ISERT_TASK_CANCELLED:
-		return ISERT_TASK_BIT(HELD) | ISERT_TASK_BIT(QUEUED) | ISERT_TASK_BIT(DISCARDING);
+		return ISERT_TASK_BIT(HELD) | ISERT_TASK_BIT(QUEUED) | ISERT_TASK_BIT(STARVED) |
+		       ISERT_TASK_BIT(DISCARDING);
 	case ISERT_TASK_ANSWERED:
 		return ISERT_TASK_BIT(EXECUTING) | ISERT_TASK_BIT(DRAINING) |
 		       ISERT_TASK_BIT(CANCELLED);
