@@ -62,6 +62,7 @@ def test_idle_buffers_go_back(guest, target, backstores, initiator):
     output = guest.run(f"""
         cd /sys/kernel/isert/connections/*
         {program("round-trip")} {session.disk} {8 * MIB} >/dev/null
+        await 10 'grep -qx 0 commands_active'
         cat cached_bytes
         echo 2 >/proc/sys/vm/drop_caches
         cat cached_bytes

@@ -72,8 +72,13 @@ def test_each_call_of_a_verb_fails_in_turn(guest, backstores, verb, report):
 @pytest.mark.guest(strict=True)
 def test_login_with_no_memory_for_its_buffers_is_told_so(guest, backstores):
     wire, bystander = set_up(guest, backstores)
-    # Past the mappings that a connection needs before its login.
+    # A connection has 5 mappings before its login, and then 3 for each of 72 receive buffers.
     strict.fail(guest, "dma_map", 10)
+    shortened = wire.login()
+    assert "gets segments of 4096 bytes" in wire.complaints(shortened)[0]
+    shortened.logout()
+
+    strict.fail(guest, "dma_map", 5 + 3 * 72 + 1)
     session = wire.connect()
     assert refusal(session) == 0x0302
     assert "no memory for its buffers" in wire.complaints(session)[0]

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whatever a login says, it gets in only as who it proves to be, and holds up no other."""
 
+import contextlib
 import itertools
 import random
 from dataclasses import replace
@@ -119,6 +120,38 @@ def test_random_logins_without_the_secret_stay_out(request, wire, disk):
         with case((number, steps)):
             assert not gets_in(wire.connect(SMALL), *steps)
     wire.assert_serves(wire.connect().login(CHAP))
+
+
+@pytest.mark.fabrics("rxe")
+def test_random_logins_get_in_just_if_they_may(request, wire, disk):
+    """Whoever demands CHAP, and in whatever order each request has its keys."""
+    acl = wire.target.add_acl(NAME, userid=CHAP[0], password=CHAP[1])
+    discovery_auth = f"{LIO}/iscsi/discovery_auth"
+    wire.guest.run(writes(discovery_auth, {"userid": CHAP[0], "password": CHAP[1]}))
+    dice = random.Random(request.config.getoption("seed"))
+
+    def logs_in(session, chap):
+        with contextlib.suppress(RefusedError):
+            for step in session.login_requests(chap):
+                keys = step.data.split(b"\0")[:-1]
+                step.data = b"".join(key + b"\0" for key in dice.sample(keys, len(keys)))
+                session.login_reply(session.send_login(step))
+        session.connection.destroy()
+        return bool(session.tsih)
+
+    for _ in range(request.config.getoption("pdus") // 15):
+        group, own, discovery = dice.randint(0, 1), dice.randint(-1, 1), dice.randint(0, 1)
+        wire.guest.run(f"""
+            echo {group} >{wire.target.tpg}/attrib/authentication
+            echo {own} >{acl}/attrib/authentication
+            echo {discovery} >{discovery_auth}/enforce_discovery_auth
+        """)
+        discovers = dice.random() < 0.3
+        chap = dice.choice([None, CHAP, (CHAP[0], "another-secret"), ("another", CHAP[1])])
+        demanded = discovery if discovers else group if own < 0 else own
+        with case((group, own, discovery, discovers, chap)):
+            session = wire.connect(SMALL, discovery=discovers)
+            assert logs_in(session, chap) == (chap == CHAP or not (chap or demanded))
 
 
 def test_replacing_a_stalled_session_holds_up_nobody(wire, target, backstores, freezer):

@@ -213,6 +213,7 @@ def test_logins_get_shorter_segments_and_then_a_refusal(wire, disk):
 def test_fragmented_memory_gives_a_login_shorter_segments(wire, disk):
     wire.guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
     profile = long_segments(wire)
+    wire.add_acl(depth=384)
     wire.guest.spawn(f"exec {program('fragment')}").readline()
     session = wire.login(profile)
     assert 8 * KIB <= session.segment_length < 256 * KIB

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A command whose flags, length and CDB disagree changes nothing, and gets sense."""
 
+import itertools
 import random
 from dataclasses import replace
 
@@ -64,11 +65,13 @@ def pscsi(backstores):
     return backstores.pscsi()
 
 
+EMULATED = thin_disk, ramdisk, protected_ramdisk, fileio, protected_fileio, tcmu
+# With pscsi, reservations are the device's own business.
+GUARDED = [*itertools.product(EMULATED, (protect, reserve)), (pscsi, protect)]
+
+
 @pytest.mark.fabrics("rxe")
-@pytest.mark.parametrize("guard", [protect, reserve])
-@pytest.mark.parametrize(
-    "make", [thin_disk, ramdisk, protected_ramdisk, fileio, protected_fileio, tcmu, pscsi]
-)
+@pytest.mark.parametrize(("make", "guard"), GUARDED)
 def test_no_opcode_changes_a_guarded_lun(request, wire, target, backstores, make, guard):
     target.add_lun(make(backstores))
     owner, data = wire.ready(name=OTHER_NAME), fresh(SIZE)
@@ -93,7 +96,9 @@ def test_no_opcode_changes_a_guarded_lun(request, wire, target, backstores, make
             session.start(command)
         for command in commands:
             assert session.reply(command).opcode == Op.SCSI_RESPONSE
+    # With it goes any reservation that it has made.
     session.logout()
+    wire.wait_for_connections(1)
     owner.clear_unit_attentions()
     assert owner.reads_back(0, data)
 

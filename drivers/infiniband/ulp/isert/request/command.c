@@ -60,6 +60,15 @@ static sense_reason_t isert_command_check_flow(const struct isert_task *task)
 	return TCM_NO_SENSE;
 }
 
+/* libtcmu drops a command that it cannot measure, and then answers none of the device's others. */
+static sense_reason_t isert_command_check_opcode(const struct se_cmd *se_cmd)
+{
+	if (unlikely(!isert_cdb_has_known_length(se_cmd->t_task_cdb)) &&
+	    !strcmp(se_cmd->se_dev->transport->name, "user"))
+		return TCM_UNSUPPORTED_SCSI_OPCODE;
+	return TCM_NO_SENSE;
+}
+
 static sense_reason_t isert_command_check_len(struct isert_conn *conn, struct isert_task *task)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
@@ -101,6 +110,7 @@ static sense_reason_t isert_command_prepare(struct isert_conn *conn, struct iser
 	reason = target_cmd_init_cdb(se_cmd, cdb, ISERT_GFP) ?:
 		 isert_command_check_flow(task) ?:
 		 transport_lookup_cmd_lun(se_cmd) ?:
+		 isert_command_check_opcode(se_cmd) ?:
 		 target_cmd_parse_cdb(se_cmd);
 	if (unlikely(se_cmd->transport_complete_callback))
 		isert_quirk_guard_caw(task);

@@ -51,6 +51,12 @@ struct isert_extent {
 #define ISERT_COPY_LIST_LEN		(16 + 2 * 32 + 28)
 #define ISERT_NAA_LEN			16
 
+/* The standards give no length for a CDB of the reserved group, or of the vendors' two. */
+static inline bool isert_cdb_has_known_length(const u8 *cdb)
+{
+	return cdb[0] < 0x60 || (cdb[0] >= 0x7f && cdb[0] < 0xc0);
+}
+
 struct isert_opcode isert_cdb_opcode(const u8 *cdb);
 bool isert_cdb_extent(const u8 *cdb, struct isert_extent *extent);
 bool isert_unmap_extent(const u8 *descriptor, struct isert_extent *extent);
