@@ -123,8 +123,8 @@ def _rate(guest: Guest, devices: dict[str, str], row: SlowDisk, milliseconds: in
 
 
 def _duration_ms(row: SlowDisk) -> int:
-    """ext4 commits its journal every 5 s, and on the slowest disk that shows."""
-    return 5000 if row.load == "write" and row.disk == Disk(10_000, "ext4") else 1000
+    """On the slowest disk, writes that fio starts together can take a second to spread out."""
+    return 5000 if row.load == "write" and row.disk.microseconds == 10_000 else 1000
 
 
 def _applies(row: SlowDisk, who: str) -> bool:

@@ -206,8 +206,8 @@ def test_the_final_bit_is_ignored_where_no_data_out_can_follow(wire, disk):
 
 def write_with_the_address_of_the_whole_buffer(session):
     """As RFC 7145 has it. The buffer is not the end of its region, so nothing stops a misread."""
-    data = fresh(64 * KIB)
-    write = session.block_write(0, data[: 32 * KIB])
+    data = fresh(192 * KIB)
+    write = session.block_write(0, data[: 96 * KIB])
     region = session.buffer(len(data))
     region.store(data)
     write.write_stag = pdu.Stag(region.key, region.address)
