@@ -89,6 +89,7 @@ struct isert_conn {
 	struct isert_keys keys;
 
 	struct kobject kobj;		/* held by the close work and by LIO */
+	struct list_head cm_node;	/* cm.c */
 	struct isert_origin *origin;
 	struct sockaddr_storage local;
 	struct sockaddr_storage peer;

@@ -19,6 +19,25 @@
 /* An estimate of the adapter's queues, LIO's session and threads, and the connection itself. */
 #define ISERT_CONN_COST		(320 * SZ_1K)
 
+/* The connections that have a CM id. The close work, which holds each, removes it. */
+static LIST_HEAD(isert_conns);
+static DEFINE_SPINLOCK(isert_conns_lock);
+
+/*
+ * May be atomic. An adapter would keep such a connection going, while another node of a
+ * cluster takes over the address and the disks.
+ */
+void isert_cm_address_gone(const struct isert_address *address)
+{
+	struct isert_conn *conn;
+
+	spin_lock_bh(&isert_conns_lock);
+	list_for_each_entry(conn, &isert_conns, cm_node)
+		if (isert_address_is(address, &conn->local))
+			isert_conn_fail(conn, "its local address was removed");
+	spin_unlock_bh(&isert_conns_lock);
+}
+
 /*
  * Waits for nothing but the adapter, so that a device can be removed whatever the
  * backends are doing. The CM holds the removal back until the id is destroyed.
@@ -31,6 +50,9 @@ static void isert_cm_close_work(struct work_struct *work)
 	isert_tasks_abort_unstarted(conn);
 
 	mutex_lock(&conn->verbs->lock);
+	spin_lock_bh(&isert_conns_lock);
+	list_del(&conn->cm_node);
+	spin_unlock_bh(&isert_conns_lock);
 	/* If these run again, they see the state and post nothing. */
 	cancel_delayed_work_sync(&conn->watchdog_work);
 	isert_sq_pause(conn->sq);
@@ -156,6 +178,9 @@ int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
 
 	mutex_lock(&conn->verbs->lock);
 	isert_backlog_add(backlog, conn);
+	spin_lock_bh(&isert_conns_lock);
+	list_add(&conn->cm_node, &isert_conns);
+	spin_unlock_bh(&isert_conns_lock);
 	if (isert_conn_closing(conn) || !isert_cm_prepare(conn)) {
 		rdma_reject(id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
 	} else {

@@ -137,32 +137,37 @@ static void isert_portal_listen_work(struct work_struct *work)
 }
 
 /* A listener stays bound to the device that had its address, wherever the address goes. */
-static int isert_address_changed(sa_family_t family, const void *address)
+static int isert_address_changed(const struct net_device *dev, unsigned long event,
+				 sa_family_t family, const void *bytes)
 {
+	struct isert_address address = { family, bytes, dev->ifindex };
 	struct isert_portal *portal;
 
-	spin_lock_bh(&isert_portals_lock);
-	list_for_each_entry(portal, &isert_portals, node) {
-		const struct sockaddr_in6 *in6 = (void *)&portal->address;
-		const struct sockaddr_in *in = (void *)&portal->address;
+	if (!net_eq(dev_net(dev), &init_net))
+		return NOTIFY_DONE;
+	if (event == NETDEV_DOWN)
+		isert_cm_address_gone(&address);
 
-		if (portal->address.ss_family == family &&
-		    (family == AF_INET ? !memcmp(&in->sin_addr, address, sizeof(in->sin_addr)) :
-					 ipv6_addr_equal(&in6->sin6_addr, address)))
+	spin_lock_bh(&isert_portals_lock);
+	list_for_each_entry(portal, &isert_portals, node)
+		if (isert_address_is(&address, &portal->address))
 			isert_portal_relisten(portal);
-	}
 	spin_unlock_bh(&isert_portals_lock);
 	return NOTIFY_DONE;
 }
 
-static int isert_inet_event(struct notifier_block *nb, unsigned long event, void *ifa)
+static int isert_inet_event(struct notifier_block *nb, unsigned long event, void *data)
 {
-	return isert_address_changed(AF_INET, &((struct in_ifaddr *)ifa)->ifa_local);
+	const struct in_ifaddr *ifa = data;
+
+	return isert_address_changed(ifa->ifa_dev->dev, event, AF_INET, &ifa->ifa_local);
 }
 
-static int isert_inet6_event(struct notifier_block *nb, unsigned long event, void *ifa)
+static int isert_inet6_event(struct notifier_block *nb, unsigned long event, void *data)
 {
-	return isert_address_changed(AF_INET6, &((struct inet6_ifaddr *)ifa)->addr);
+	const struct inet6_ifaddr *ifa = data;
+
+	return isert_address_changed(ifa->idev->dev, event, AF_INET6, &ifa->addr);
 }
 
 static struct notifier_block isert_inet_notifier = { .notifier_call = isert_inet_event };
