@@ -264,10 +264,11 @@ def test_a_hundred_deep_sessions_on_a_small_host(request, wire, target, backstor
     def fill(session, count):
         """The stalled disk gets what no region stands behind: none of it is ever sent."""
         nowhere = session.buffer(scsi.BLOCK)
-        for _ in range(count):
+        for number in range(count):
             size = dice.choice([4 * KIB, 64 * KIB, MIB, 32 * MIB])
             read_into(session, replace(nowhere, length=size))
-        session.ping()
+            if number % 32 == 31:
+                session.ping()
 
     with gate.shut():
         for session in sessions:
