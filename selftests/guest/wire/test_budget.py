@@ -202,7 +202,7 @@ def test_logins_get_shorter_segments_and_then_a_refusal(wire, disk):
     lengths = [session.segment_length for session in sessions]
     assert lengths == sorted(lengths, reverse=True)
     assert (lengths[0], lengths[-1]) == (256 * KIB, 512)
-    assert "their share of max_memory_mib" in wire.complaints(sessions[1])[0]
+    assert "max_memory_mib leaves no room" in wire.complaints(sessions[1])[0]
     for session in sessions[0], sessions[-1]:
         wire.assert_serves(session)
     assert_within_the_limit(wire)

@@ -87,7 +87,7 @@ static inline enum isert_claim_state isert_claim_state(const struct isert_claim 
 /* For the log. -ENOBUFS stands for a reservation that has failed. */
 static inline const char *isert_shortage_text(int err)
 {
-	return err == -ENOBUFS ? "connections have their share of max_memory_mib" :
+	return err == -ENOBUFS ? "max_memory_mib leaves no room" :
 				 "the host's memory is short or fragmented";
 }
 
