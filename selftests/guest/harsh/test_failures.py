@@ -72,13 +72,14 @@ def test_each_call_of_a_verb_fails_in_turn(guest, backstores, verb, report):
 @pytest.mark.guest(strict=True)
 def test_login_with_no_memory_for_its_buffers_is_told_so(guest, backstores):
     wire, bystander = set_up(guest, backstores)
-    # A connection has 5 mappings before its login, and then 3 for each of 72 receive buffers.
+    # A connection has fewer than 10 mappings, then 3 for each receive buffer, then 10 more.
     strict.fail(guest, "dma_map", 10)
     shortened = wire.login()
     assert "gets segments of 4096 bytes" in wire.complaints(shortened)[0]
+    buffers = wire.attribute(shortened, "recv_buffers")
     shortened.logout()
 
-    strict.fail(guest, "dma_map", 5 + 3 * 72 + 1)
+    strict.fail(guest, "dma_map", 10 + 3 * buffers)
     session = wire.connect()
     assert refusal(session) == 0x0302
     assert "no memory for its buffers" in wire.complaints(session)[0]

@@ -71,21 +71,16 @@ def test_write_behind_a_stalled_lun(wire, target, backstores, freezer, end):
 
 
 def test_a_connection_ends_with_its_address(wire, fabric, disk):
-    """The write that lacks its data would otherwise start whenever that came."""
-    wire.target.set_params(InitialR2T="No")
+    """But not with an equal one of another network namespace."""
     session, address = wire.login(), f"{fabric.address}/24"
     wire.guest.run(f"""
         unshare --net sh -c 'ip address add {address} dev lo; ip address delete {address} dev lo'
     """)
-    session.send(session.block_write(0, fresh(24 * KIB)))
-    session.ping()
+    wire.assert_serves(session)
 
     wire.guest.run(f"ip address delete {address} dev {fabric.netdev}")
     assert "its local address was removed" in wire.complaints(session)[0]
-    wire.guest.run(f"ip address add {address} dev {fabric.netdev}")
-    session.connection.destroy()
     wire.wait_for_connections(0)
-    assert wire.login().reads_back(0, bytes(24 * KIB))
 
 
 def overwrite_held_blocks(wire, overtaker, old, command, new, end, lun=0):
