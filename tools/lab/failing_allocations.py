@@ -66,15 +66,15 @@ def check_log(log: str) -> None:
 
 
 @contextlib.contextmanager
-def failing(guest: Guest, site: CallSite) -> Iterator[Callable[[], int]]:
-    """Fail every allocation with the site on its stack. Yields a function that counts them."""
+def failing(guest: Guest, site: CallSite, times: int = _TIMES) -> Iterator[Callable[[], int]]:
+    """Fail allocations with the site on its stack. Yields a function that counts them."""
 
     def set_both(settings: dict[str, Value]) -> None:
         guest.run("\n".join(writes(injector, settings) for injector in INJECTORS))
 
     def failures() -> int:
         left = guest.run(f"cat {' '.join(f'{injector}/times' for injector in INJECTORS)}")
-        return sum(_TIMES - int(times) for times in left.split())
+        return sum(times - int(count) for count in left.split())
 
     _spare_the_dma_debugger(guest)
     guest.run(writes(INJECTORS[1], {"min-order": 0, "ignore-gfp-highmem": "N"}))
@@ -85,7 +85,7 @@ def failing(guest: Guest, site: CallSite) -> Iterator[Callable[[], int]]:
             "stacktrace-depth": 32,
             "ignore-gfp-wait": "N",
             "verbose": 0,
-            "times": _TIMES,
+            "times": times,
             "probability": 100,
         }
     )

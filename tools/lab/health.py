@@ -14,8 +14,11 @@ KERNEL_REPORT = re.compile(
 )
 
 # EXTENDED COPY keeps a command of LIO's own on the stack, and does not tell the object debugger.
+# pscsi calls kmap() in an interrupt, which on 64 bits does nothing but check that it may sleep.
 _LIOS_OWN_REPORT = re.compile(
-    r"ODEBUG: object \w+ is on stack(?:(?!end trace).)*target_xcopy_do_work.*?end trace", re.DOTALL
+    r"ODEBUG: object \w+ is on stack(?:(?!end trace).)*target_xcopy_do_work.*?end trace"
+    r"|BUG: sleeping [^\n]*highmem-internal(?:(?!</TASK>).)*pscsi_req_done.*?</TASK>",
+    re.DOTALL,
 )
 
 # The pool of shared completion queues, and the management queue pair, are the core's.

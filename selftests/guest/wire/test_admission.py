@@ -149,9 +149,12 @@ def test_random_logins_get_in_just_if_they_may(request, wire, disk):
         discovers = dice.random() < 0.3
         chap = dice.choice([None, CHAP, (CHAP[0], "another-secret"), ("another", CHAP[1])])
         demanded = discovery if discovers else group if own < 0 else own
+        # To an ACL that is exempt from its group's demand, LIO offers no CHAP.
+        offered = discovers or not group or own != 0
+        may = chap == CHAP and offered if chap else not demanded
         with case((group, own, discovery, discovers, chap)):
             session = wire.connect(SMALL, discovery=discovers)
-            assert logs_in(session, chap) == (chap == CHAP or not (chap or demanded))
+            assert logs_in(session, chap) == may
 
 
 def test_replacing_a_stalled_session_holds_up_nobody(wire, target, backstores, freezer):

@@ -155,3 +155,15 @@ def test_block_limits_promise_what_is_served(wire, disk):
     page = inquiry.region.load()
     assert int.from_bytes(page[8:12]) * scsi.BLOCK == 32 * MIB
     assert int.from_bytes(page[12:16]) * scsi.BLOCK <= 32 * MIB
+
+
+@pytest.mark.fabrics("rxe")
+def test_a_long_mode_sense_of_a_write_protected_pscsi_lun(wire, target, backstores):
+    target.add_lun(pscsi(backstores))
+    protect(wire, None)
+    session, length, write_protected = wire.ready(), 16 * KIB, 0x80
+    command = session.reading(bytes([0x5A, 0, 0x3F, 0, 0, 0, 0, *length.to_bytes(2), 0]), length)
+    response = session.run(command)
+    assert response.good
+    assert response.residual >= length - 4 * KIB
+    assert command.region.load()[3] & write_protected

@@ -118,10 +118,12 @@ static sense_reason_t isert_command_prepare(struct isert_conn *conn, struct iser
 	if (unlikely(reason))
 		return reason;
 
-	/* There the copy is the device's business, and we cannot tell where it goes. */
-	if (unlikely(task->opcode.change == ISERT_CHANGES_COPY) &&
-	    isert_is_passthrough(se_cmd->se_dev))
-		task->opcode.change = ISERT_CHANGES_ANY;
+	if (unlikely(isert_is_passthrough(se_cmd->se_dev))) {
+		isert_quirk_cap_mode_sense(se_cmd);
+		/* There the copy is the device's business, and we cannot tell where it goes. */
+		if (task->opcode.change == ISERT_CHANGES_COPY)
+			task->opcode.change = ISERT_CHANGES_ANY;
+	}
 
 	isert_data_plan(task);
 	if (!isert_task_has_data_out(task))

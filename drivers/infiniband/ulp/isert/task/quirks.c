@@ -108,6 +108,27 @@ void isert_quirk_cap_block_limits(struct isert_task *task)
 }
 
 /*
+ * For a write-protected LUN, pscsi maps the data of MODE SENSE as that completes, in an
+ * interrupt. With more than one page that is a kernel BUG, so it is asked for no more.
+ */
+void isert_quirk_cap_mode_sense(struct se_cmd *se_cmd)
+{
+	const u32 allocation_len_offset = 7;
+	u8 *cdb = se_cmd->t_task_cdb;
+
+	if ((cdb[0] != MODE_SENSE && cdb[0] != MODE_SENSE_10) || se_cmd->data_length <= PAGE_SIZE ||
+	    !target_lun_is_rdonly(se_cmd))
+		return;
+
+	se_cmd->se_cmd_flags |= SCF_UNDERFLOW_BIT;
+	se_cmd->residual_count = se_cmd->data_length - PAGE_SIZE;
+	se_cmd->data_length = PAGE_SIZE;
+	if (cdb[0] == MODE_SENSE_10)
+		put_unaligned_be16(min_t(u32, get_unaligned_be16(cdb + allocation_len_offset),
+					 PAGE_SIZE), cdb + allocation_len_offset);
+}
+
+/*
  * A session ends with its connection, yet LIO starts Time2Retain if a new login is
  * replacing it. That timer would do nothing, but can deadlock on the portal group's
  * locks. LIO does not start it for a session that is being continued.
