@@ -91,8 +91,8 @@ def test_each_allocation_fails_in_turn(guest, backstores, report):
     wire, bystander = set_up(guest, backstores)
     sites, failed = call_sites(guest), []
     for site in sites:
-        # Commands wait for data pages, for as long as there are none.
-        limit = [20] * site.name.startswith("isert_bin_alloc:")
+        # Commands wait for the memory of their data, for as long as there is none.
+        limit = [20] * site.name.startswith(("isert_bin_alloc:", "isert_buffer_grow:"))
         with case(site.name), failing(guest, site, *limit) as failures:
             use_a_connection(wire)
             failed += [site.name] * bool(failures())
