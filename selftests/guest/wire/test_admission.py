@@ -288,5 +288,6 @@ def test_a_storm_of_logins_all_get_in(request, wire, disk):
     wire.require_chap()
     count = request.config.getoption("logins")
     sessions = storm(wire.agent, wire.address, NAME, wire.target.iqn, count, CHAP)
+    assert all("gets segments of" in line for line in logged(wire.guest))
     assert all(session.tsih for session in sessions)
     wire.assert_serves(sessions[-1])

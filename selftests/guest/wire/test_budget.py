@@ -267,7 +267,8 @@ def test_a_hundred_deep_sessions_on_a_small_host(request, wire, target, backstor
         for number in range(count):
             size = dice.choice([4 * KIB, 64 * KIB, MIB, 32 * MIB])
             read_into(session, replace(nowhere, length=size))
-            if number % 32 == 31:
+            # The scripted initiator's send queue is short.
+            if number % 32 == 31 or number == count - 1:
                 session.ping()
 
     with gate.shut():
