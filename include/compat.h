@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that differs between the supported kernels. No other file tests a version. */
+/* All that differs between the supported kernels. tools/kbuild/probes.c finds it out. */
 #ifndef ISERT_COMPAT_H
 #define ISERT_COMPAT_H
 
-#include <linux/version.h>
+#include "probe-CMD_COUNTER.h"
+#include "probe-DIRECT_COMPLETION.h"
+#include "probe-SHRINKER_ALLOC.h"
+#include "probe-WQ_PERCPU.h"
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 28)
-#error "isert-ng needs Linux 6.1.28 or later, for its __target_init_cmd()"
+/* Without it the core counts our commands as the session's, and teardown would differ. */
+#ifndef ISERT_HAVE_CMD_COUNTER
+#error "isert-ng needs the LIO of Linux 6.1.28, EL 9.4 or later; see probe-CMD_COUNTER.log"
 #endif
 
 #include <linux/slab.h>
@@ -14,7 +18,7 @@
 /* Last: in 6.1 it includes nothing that it needs. */
 #include <linux/shrinker.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
+#ifndef ISERT_HAVE_SHRINKER_ALLOC
 struct compat_shrinker {
 	struct shrinker shrinker;
 	const char *name;
@@ -51,27 +55,24 @@ static inline void shrinker_free(struct shrinker *shrinker)
 #define shrinker_private(s) ((s)->private_data)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
-#include <asm/unaligned.h>
-#else
+#ifdef ISERT_HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
 #endif
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+#ifdef ISERT_HAVE_LINUX_HEX_H
 #include <linux/hex.h>
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#ifndef ISERT_HAVE_WQ_PERCPU
 #define WQ_PERCPU 0
 #endif
 
-/*
- * LIO exports iscsi_find_param_from_key() but keeps the type of its result in a
- * private header. It begins like this in every supported kernel.
- */
-struct iscsi_param {
-	char *name;
-	char *value;
-};
+#ifdef ISERT_HAVE_DIRECT_COMPLETION
+#define fabric_completes_directly(ops) ((ops)->direct_compl_supp)
+#else
+#define fabric_completes_directly(ops) false
+#endif
 
 #endif /* ISERT_COMPAT_H */

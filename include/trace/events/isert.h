@@ -8,6 +8,7 @@
 
 #include <linux/tracepoint.h>
 #include <scsi/iscsi_proto.h>
+#include <target/target_core_base.h>
 
 TRACE_DEFINE_ENUM(ISERT_CONNECTING);
 TRACE_DEFINE_ENUM(ISERT_CONNECTED);
@@ -69,8 +70,40 @@ DEFINE_EVENT(isert_pdu, isert_pdu_send,
 );
 
 DECLARE_EVENT_CLASS(isert_task,
-	TP_PROTO(u32 conn, itt_t itt, u32 len),
-	TP_ARGS(conn, itt, len),
+	TP_PROTO(u32 conn, const struct se_cmd *se_cmd, u32 len),
+	TP_ARGS(conn, se_cmd, len),
+	TP_STRUCT__entry(
+		__field(u32, conn)
+		__field(u32, itt)
+		__field(u32, len)
+		__field(u8, scsi_opcode)
+		__field(u64, lun)
+	),
+	TP_fast_assign(
+		__entry->conn = conn;
+		__entry->itt = se_cmd->tag;
+		__entry->len = len;
+		__entry->scsi_opcode = se_cmd->t_task_cdb[0];
+		__entry->lun = se_cmd->orig_fe_lun;
+	),
+	TP_printk("conn=%u itt=%#x len=%u lun=%llu scsi_opcode=%#04x", __entry->conn, __entry->itt,
+		  __entry->len, __entry->lun, __entry->scsi_opcode)
+);
+
+#define DEFINE_ISERT_TASK_EVENT(name)					\
+DEFINE_EVENT(isert_task, isert_task_##name,				\
+	TP_PROTO(u32 conn, const struct se_cmd *se_cmd, u32 len),	\
+	TP_ARGS(conn, se_cmd, len))
+
+DEFINE_ISERT_TASK_EVENT(fetch);
+DEFINE_ISERT_TASK_EVENT(execute);
+DEFINE_ISERT_TASK_EVENT(respond);
+DEFINE_ISERT_TASK_EVENT(abort);
+
+/* For any request, so it has no LUN. "len" is always 0. */
+TRACE_EVENT(isert_task_free,
+	TP_PROTO(u32 conn, itt_t itt),
+	TP_ARGS(conn, itt),
 	TP_STRUCT__entry(
 		__field(u32, conn)
 		__field(u32, itt)
@@ -79,21 +112,10 @@ DECLARE_EVENT_CLASS(isert_task,
 	TP_fast_assign(
 		__entry->conn = conn;
 		__entry->itt = (__force u32)itt;
-		__entry->len = len;
+		__entry->len = 0;
 	),
 	TP_printk("conn=%u itt=%#x len=%u", __entry->conn, __entry->itt, __entry->len)
 );
-
-#define DEFINE_ISERT_TASK_EVENT(name)			\
-DEFINE_EVENT(isert_task, isert_task_##name,		\
-	TP_PROTO(u32 conn, itt_t itt, u32 len),		\
-	TP_ARGS(conn, itt, len))
-
-DEFINE_ISERT_TASK_EVENT(fetch);
-DEFINE_ISERT_TASK_EVENT(execute);
-DEFINE_ISERT_TASK_EVENT(respond);
-DEFINE_ISERT_TASK_EVENT(abort);
-DEFINE_ISERT_TASK_EVENT(free);
 
 #endif /* _TRACE_ISERT_H */
 

@@ -3,8 +3,6 @@
  * A connection's state, its work queues, and how it reports trouble. Everything
  * here but the queues' set-up can be called from any context.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <scsi/iscsi_proto.h>
 
 #include "base/conn.h"
@@ -20,6 +18,22 @@ struct workqueue_struct *isert_io_wq;
 struct workqueue_struct *isert_slow_wq;
 
 atomic_t isert_closings __read_mostly;
+
+const char *const isert_cause_names[ISERT_CAUSES] = {
+	[ISERT_CAUSE_LOGOUT] = "logout",
+	[ISERT_CAUSE_PEER] = "peer",
+	[ISERT_CAUSE_TIMEOUT] = "timeout",
+	[ISERT_CAUSE_PROTOCOL] = "protocol",
+	[ISERT_CAUSE_ADAPTER] = "adapter",
+	[ISERT_CAUSE_ADDRESS] = "address",
+	[ISERT_CAUSE_ADMINISTRATOR] = "administrator",
+	[ISERT_CAUSE_REPLACED] = "replaced",
+	[ISERT_CAUSE_MEMORY] = "memory",
+	[ISERT_CAUSE_BACKLOG] = "backlog",
+	[ISERT_CAUSE_AUTHENTICATION] = "authentication",
+	[ISERT_CAUSE_AUTHORIZATION] = "authorization",
+	[ISERT_CAUSE_UNAVAILABLE] = "unavailable",
+};
 
 void isert_workqueues_exit(void)
 {
@@ -55,6 +69,9 @@ void isert_conn_init(struct isert_conn *conn, struct rdma_cm_id *id, work_func_t
 	conn->port = id->port_num;
 	conn->local = id->route.addr.src_addr;
 	conn->peer = id->route.addr.dst_addr;
+	conn->net = id->route.addr.dev_addr.net;
+	conn->start_time = ktime_get_boottime();
+	conn->end.cause = ISERT_CAUSES;
 	strscpy(conn->device_name, dev_name(&id->device->dev), sizeof(conn->device_name));
 	init_completion(&conn->closing);
 	init_completion(&conn->closed);
@@ -109,14 +126,44 @@ void isert_conn_warn(struct isert_conn *conn, const char *fmt, ...)
 	va_end(args);
 }
 
-/* From here on the connection is expected to end, however that comes about. */
-void isert_conn_explain_end(struct isert_conn *conn)
+/* The initiator is about to hear that its login has succeeded. */
+void isert_conn_note_login(struct isert_conn *conn)
 {
-	WRITE_ONCE(conn->end_explained, true);
+	WRITE_ONCE(conn->logged_in, true);
+	if (!conn->params.discovery)
+		atomic64_inc(&conn->origin->logins);
+}
+
+/* Returns whether this is the first cause. */
+static bool isert_conn_note_end(struct isert_conn *conn, enum isert_cause cause,
+				struct va_format *reason)
+{
+	if (cmpxchg(&conn->end.cause, ISERT_CAUSES, cause) != ISERT_CAUSES)
+		return false;
+	snprintf(conn->end.reason, sizeof(conn->end.reason), "%pV", reason);
+	return true;
+}
+
+/* From here on the connection is expected to end, however that comes about. Logs nothing. */
+void isert_conn_explain_end(struct isert_conn *conn, enum isert_cause cause, const char *fmt, ...)
+{
+	va_list args;
+	struct va_format reason = { fmt, &args };
+
+	va_start(args, fmt);
+	isert_conn_note_end(conn, cause, &reason);
+	va_end(args);
 }
 
 static void isert_conn_start_teardown(struct isert_conn *conn)
 {
+	struct isert_origin *origin = conn->origin;
+	atomic64_t *counts = READ_ONCE(conn->logged_in) ? origin->disconnects : origin->refusals;
+
+	conn->end.time = ktime_get_boottime();
+	if (isert_conn_end_is_news(conn))
+		atomic64_inc(&counts[READ_ONCE(conn->end.cause)]);
+
 	/* Whoever sees the new count sees the new state. */
 	smp_mb__before_atomic();
 	if (READ_ONCE(conn->params.window))
@@ -128,24 +175,25 @@ static void isert_conn_start_teardown(struct isert_conn *conn)
 /* Starts the teardown, without a word and without waiting for it. */
 void isert_conn_close(struct isert_conn *conn)
 {
-	if (isert_conn_advance(conn, ISERT_CLOSING))
-		isert_conn_start_teardown(conn);
+	if (!isert_conn_advance(conn, ISERT_CLOSING))
+		return;
+	isert_conn_explain_end(conn, ISERT_CAUSE_ADMINISTRATOR, "ended by LIO");
+	isert_conn_start_teardown(conn);
 }
 
 /* The same with a line in the log, if this is the first cause. */
-void isert_conn_fail(struct isert_conn *conn, const char *fmt, ...)
+void isert_conn_fail(struct isert_conn *conn, enum isert_cause cause, const char *fmt, ...)
 {
 	va_list args;
-	struct va_format cause = { fmt, &args };
+	struct va_format reason = { fmt, &args };
 
 	if (!isert_conn_advance(conn, ISERT_CLOSING))
 		return;
 
-	if (!READ_ONCE(conn->end_explained)) {
-		va_start(args, fmt);
-		isert_conn_log(conn, "closed: ", &cause);
-		va_end(args);
-	}
+	va_start(args, fmt);
+	if (isert_conn_note_end(conn, cause, &reason))
+		isert_conn_log(conn, "closed: ", &reason);
+	va_end(args);
 	isert_conn_start_teardown(conn);
 }
 
@@ -155,7 +203,7 @@ void isert_conn_lost(struct isert_conn *conn, const char *how)
 	if (isert_conn_state(conn) == ISERT_FULL_FEATURE && conn->params.discovery)
 		isert_conn_close(conn);
 	else
-		isert_conn_fail(conn, "%s", how);
+		isert_conn_fail(conn, ISERT_CAUSE_PEER, "%s", how);
 }
 
 void isert_conn_fail_wc(struct isert_conn *conn, const char *what, const struct ib_wc *wc)
@@ -163,5 +211,6 @@ void isert_conn_fail_wc(struct isert_conn *conn, const char *what, const struct 
 	if (wc->status == IB_WC_WR_FLUSH_ERR)
 		isert_conn_lost(conn, "the connection was lost");
 	else
-		isert_conn_fail(conn, "%s failed: %s", what, ib_wc_status_msg(wc->status));
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "%s failed: %s", what,
+				ib_wc_status_msg(wc->status));
 }

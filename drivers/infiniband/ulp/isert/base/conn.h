@@ -21,17 +21,48 @@
 
 struct iscsit_conn;
 
+/* Why a connection has ended. Documentation/ABI says what each covers. */
+enum isert_cause {
+	ISERT_CAUSE_LOGOUT,
+	ISERT_CAUSE_PEER,
+	ISERT_CAUSE_TIMEOUT,
+	ISERT_CAUSE_PROTOCOL,
+	ISERT_CAUSE_ADAPTER,
+	ISERT_CAUSE_ADDRESS,
+	ISERT_CAUSE_ADMINISTRATOR,
+	ISERT_CAUSE_REPLACED,
+	ISERT_CAUSE_MEMORY,
+	ISERT_CAUSE_BACKLOG,
+	ISERT_CAUSE_AUTHENTICATION,
+	ISERT_CAUSE_AUTHORIZATION,
+	ISERT_CAUSE_UNAVAILABLE,
+	ISERT_CAUSES,			/* also stands for none yet */
+};
+
+extern const char *const isert_cause_names[ISERT_CAUSES];
+
+/* The first cause counts. @reason and @time can be read once nothing else uses the connection. */
+struct isert_end {
+	u32 cause;
+	ktime_t time;			/* by the boot clock */
+	char reason[128];
+};
+
 /* The portal that a connection came through. It lasts as long as any of those connections. */
 struct isert_origin {
 	char address[ISERT_ADDR_LEN];
 	struct ratelimit_state log_limit;
 	wait_queue_head_t wait;		/* the portal's thread, for a connection with a request */
+	atomic64_t logins;
+	atomic64_t refusals[ISERT_CAUSES];
+	atomic64_t disconnects[ISERT_CAUSES];
 };
 
 /* The outcome of the login. Constant from ISERT_FULL_FEATURE on. */
 struct isert_params {
 	char initiator_name[ISERT_NAME_LEN];
 	char target_name[ISERT_NAME_LEN];
+	u8 isid[6];
 	bool discovery;
 	bool initial_r2t;
 	bool protection;
@@ -46,7 +77,7 @@ struct isert_params {
 struct isert_conn {
 	atomic_t state;
 	u32 id;
-	struct iscsit_conn *lio;	/* from accept_np to free_conn */
+	struct iscsit_conn *lio;	/* from the login until LIO lets go; only for lio/ */
 	struct ib_device *device;	/* until ISERT_CLOSED */
 	struct rdma_cm_id *cm_id;	/* until ISERT_CLOSED */
 	u32 port;
@@ -54,13 +85,14 @@ struct isert_conn {
 
 	/* Each part is declared, and written, by its own file. parts.c allocates them. */
 	struct isert_pool *pool;
+	struct isert_lio_login *lio_login;
 	struct isert_verbs *verbs;
 	struct isert_poller *poller;
 	struct isert_rq *rq;
 	struct isert_sq *sq;
 	struct isert_tasks *tasks;
 	struct isert_window *window;
-	struct isert_rejects *rejects;
+	struct isert_unexpected *unexpected;
 	struct isert_stats *stats;
 	struct isert_dispatcher *dispatcher;
 	struct isert_luns *luns;
@@ -94,7 +126,10 @@ struct isert_conn {
 	struct sockaddr_storage local;
 	struct sockaddr_storage peer;
 	char device_name[IB_DEVICE_NAME_MAX];
-	bool end_explained;		/* the close needs no further line in the log */
+	const struct net *net;		/* only compared */
+	ktime_t start_time;		/* by the boot clock */
+	bool logged_in;
+	struct isert_end end;
 	atomic64_t errors;
 	struct completion closing;
 	struct completion closed;
@@ -119,6 +154,12 @@ static inline bool isert_conn_closing(const struct isert_conn *conn)
 	return isert_conn_state(conn) >= ISERT_CLOSING;
 }
 
+/* Discovery is routine, and would crowd out what matters. */
+static inline bool isert_conn_end_is_news(const struct isert_conn *conn)
+{
+	return !(READ_ONCE(conn->logged_in) && conn->params.discovery);
+}
+
 /* For each event before the full-feature phase. */
 static inline void isert_conn_kick_login(struct isert_conn *conn)
 {
@@ -141,10 +182,13 @@ void isert_conn_hurry_watchdog(struct isert_conn *conn);
 void isert_conn_arm_watchdog(struct isert_conn *conn);
 bool isert_conn_advance(struct isert_conn *conn, enum isert_state state);
 void isert_conn_close(struct isert_conn *conn);
-__printf(2, 3) void isert_conn_fail(struct isert_conn *conn, const char *fmt, ...);
+__printf(3, 4)
+void isert_conn_fail(struct isert_conn *conn, enum isert_cause cause, const char *fmt, ...);
 void isert_conn_lost(struct isert_conn *conn, const char *how);
 void isert_conn_fail_wc(struct isert_conn *conn, const char *what, const struct ib_wc *wc);
 __printf(2, 3) void isert_conn_warn(struct isert_conn *conn, const char *fmt, ...);
-void isert_conn_explain_end(struct isert_conn *conn);
+__printf(3, 4)
+void isert_conn_explain_end(struct isert_conn *conn, enum isert_cause cause, const char *fmt, ...);
+void isert_conn_note_login(struct isert_conn *conn);
 
 #endif /* ISERT_CONN_H */

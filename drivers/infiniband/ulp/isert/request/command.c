@@ -114,7 +114,14 @@ static sense_reason_t isert_command_prepare(struct isert_conn *conn, struct iser
 		 target_cmd_parse_cdb(se_cmd);
 	if (unlikely(se_cmd->transport_complete_callback))
 		isert_quirk_guard_caw(task);
-	reason = reason ?: isert_command_check_len(conn, task) ?: isert_command_attach(conn, task);
+	reason = reason ?: isert_command_check_len(conn, task);
+	if (unlikely(reason)) {
+		/* For its LUN's tally. */
+		if (se_cmd->se_lun && se_cmd->se_lun != se_cmd->se_sess->se_tpg->tpg_virt_lun0)
+			isert_luns_attach(conn, task);
+		return reason;
+	}
+	reason = isert_command_attach(conn, task);
 	if (unlikely(reason))
 		return reason;
 
@@ -173,7 +180,7 @@ void isert_command_receive(struct isert_conn *conn, struct isert_task *task,
 	dir = isert_command_direction(req, task->opcode);
 	isert_command_note_stag(task, &hdr->iser, dir);
 	if (unlikely(dir == DMA_FROM_DEVICE && !task->has_stag)) {
-		isert_conn_fail(conn, "read has no Read STag");
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "read has no Read STag");
 		isert_task_put(task);
 		return;
 	}
@@ -181,6 +188,7 @@ void isert_command_receive(struct isert_conn *conn, struct isert_task *task,
 	isert_window_accept(task, &hdr->bhs);
 	isert_count_command(conn);
 	task->arrival = recv->arrival;
+	task->times = (struct isert_times){ .arrived = recv->arrival_ns };
 	task->attribute = isert_command_attribute(req);
 	task->expected_len = be32_to_cpu(req->data_length);
 	isert_fabric_init(task, &req->lun, dir);

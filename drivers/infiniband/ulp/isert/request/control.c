@@ -34,13 +34,13 @@ void isert_hello_receive(struct isert_conn *conn, const struct isert_recv *recv)
 	u32 read_depth = be16_to_cpu(hello->read_depth);
 
 	if (conn->control->greeted) {
-		isert_conn_fail(conn, "Hello is not the first message");
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "Hello is not the first message");
 	} else if (conn->keys.hello_required == ISERT_DECLARED_NO) {
-		isert_conn_fail(conn, "Hello after iSERHelloRequired=No");
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "Hello after iSERHelloRequired=No");
 	} else if (fault) {
 		isert_conn_warn(conn, "refused: %s", fault);
 		conn->control->refused = true;
-		isert_conn_explain_end(conn);
+		isert_conn_explain_end(conn, ISERT_CAUSE_PROTOCOL, "%s", fault);
 		isert_sq_queue(conn, &conn->control->hello, &isert_hello_reject_ops);
 	} else {
 		conn->keys.said_hello = true;
@@ -55,7 +55,8 @@ void isert_hello_receive(struct isert_conn *conn, const struct isert_recv *recv)
 bool isert_hello_forgo(struct isert_conn *conn)
 {
 	if (conn->keys.hello_required == ISERT_DECLARED_YES) {
-		isert_conn_fail(conn, "the first message is not the required Hello");
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL,
+				"the first message is not the required Hello");
 		return false;
 	}
 	WRITE_ONCE(conn->control->greeted, true);
@@ -68,7 +69,7 @@ static u32 isert_build_nop_in(struct isert_conn *conn, struct isert_send *send)
 	struct iscsi_nopin *reply = isert_build_response(conn, task, ISCSI_OP_NOOP_IN);
 
 	reply->ttt = cpu_to_be32(ISCSI_RESERVED_TAG);
-	isert_attach_text(task);
+	hton24(reply->dlength, task->text_len);
 	return ISERT_HDR_LEN;
 }
 
@@ -90,7 +91,7 @@ static void isert_nop_echo(struct isert_conn *conn, struct isert_task *task,
 	}
 	isert_recv_copy_data(recv, 0, task->text, task->text_len);
 	isert_window_accept(task, bhs);
-	isert_sq_queue(conn, &task->send, &isert_nop_in_ops);
+	isert_queue_with_text(task, &isert_nop_in_ops);
 }
 
 void isert_nop_receive(struct isert_conn *conn, struct isert_task *task,

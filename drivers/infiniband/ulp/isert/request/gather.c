@@ -55,6 +55,8 @@ static bool isert_gather_note_blocks(struct isert_task *task)
 /* All the data is in. */
 static inline void isert_gather_end(struct isert_task *task)
 {
+	if (task->times.fetch_began)
+		task->times.fetching = local_clock() - task->times.fetch_began;
 	isert_count_write(task->conn, task->expected_len);
 	if (unlikely(isert_lists_blocks(task->opcode)) && !isert_gather_note_blocks(task))
 		isert_gather_give_up(task);
@@ -107,7 +109,8 @@ static void isert_gather_fetch_rest(struct isert_conn *conn, struct isert_task *
 	}
 	fault = isert_gather_check_fetch(conn, task);
 	if (unlikely(fault)) {
-		isert_conn_fail(conn, "write needs an RDMA Read, but %s", fault);
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "write needs an RDMA Read, but %s",
+				fault);
 		isert_gather_give_up(task);
 		return;
 	}
@@ -117,7 +120,7 @@ static void isert_gather_fetch_rest(struct isert_conn *conn, struct isert_task *
 		rw->remote_addr += task->burst.received;
 	rw->dir = DMA_FROM_DEVICE;
 	task->send.rw = rw;
-	trace_isert_task_fetch(conn->id, task->itt, rw->left);
+	trace_isert_task_fetch(conn->id, &task->se_cmd, rw->left);
 	isert_sq_stage(conn, &task->send, &isert_fetch_ops);
 	conn->gatherer->has_fetches = true;
 }
@@ -154,6 +157,8 @@ static inline bool isert_gather_begin(struct isert_conn *conn, struct isert_task
 		.received = recv->pdu.data_len,
 		.limit = min(task->expected_len, conn->params.first_burst_len),
 	};
+	if (recv->pdu.data_len < task->expected_len)
+		task->times.fetch_began = local_clock();
 	task->rw.next = (struct isert_cursor){ task->wire.sg ?: task->data.sg };
 	if (!task->lent) {
 		if (has_memory)
@@ -238,7 +243,7 @@ static bool isert_gather_take_data_out(struct isert_conn *conn, struct isert_tas
 	const char *fault = isert_pdu_check_data_out(&recv->pdu, req, &task->burst);
 
 	if (fault) {
-		isert_conn_fail(conn, "%s", fault);
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "%s", fault);
 		return true;
 	}
 	conn->gatherer->data_out_time = jiffies;
@@ -362,7 +367,7 @@ void isert_gather_flush_cancelled(struct isert_conn *conn)
  */
 void isert_gather_sweep(struct isert_conn *conn, bool idle)
 {
-	u32 timeout = READ_ONCE(isert_acl_attrib(conn->lio)->dataout_timeout);
+	u32 timeout = isert_lio_timeouts(conn).data_out;
 	struct isert_task *task, *next;
 
 	isert_gather_sweep_parked(conn, true);
@@ -372,5 +377,6 @@ void isert_gather_sweep(struct isert_conn *conn, bool idle)
 
 	if (idle && !list_empty(&conn->gatherer->awaiting) &&
 	    time_is_before_jiffies(conn->gatherer->data_out_time + timeout * HZ))
-		isert_conn_fail(conn, "announced Data-Out did not come within %u s", timeout);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT,
+				"announced Data-Out did not come within %u s", timeout);
 }

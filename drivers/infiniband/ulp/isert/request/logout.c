@@ -33,16 +33,6 @@ static const struct isert_send_ops isert_logout_failed_ops = {
 	.done = isert_task_sent,
 };
 
-static void isert_logout_count(struct iscsi_tiqn *tiqn, u8 reason)
-{
-	spin_lock(&tiqn->logout_stats.lock);
-	if (reason == ISCSI_LOGOUT_REASON_CLOSE_SESSION)
-		tiqn->logout_stats.normal_logouts++;
-	else
-		tiqn->logout_stats.abnormal_logouts++;
-	spin_unlock(&tiqn->logout_stats.lock);
-}
-
 /*
  * With one connection and no error recovery, a logout is a response and then an
  * ordinary close. LIO is not told of it beforehand: it would no longer wait for
@@ -64,13 +54,13 @@ void isert_logout_receive(struct isert_conn *conn, struct isert_task *task,
 	if (reason == ISCSI_LOGOUT_REASON_RECOVERY)
 		task->result = ISCSI_LOGOUT_RECOVERY_UNSUPPORTED;
 	else if (reason == ISCSI_LOGOUT_REASON_CLOSE_CONNECTION &&
-		 be16_to_cpu(req->cid) != conn->lio->cid)
+		 be16_to_cpu(req->cid) != isert_lio_cid(conn))
 		task->result = ISCSI_LOGOUT_CID_NOT_FOUND;
 	else
 		task->result = ISCSI_LOGOUT_SUCCESS;
 
 	if (!conn->params.discovery)
-		isert_logout_count(conn->lio->tpg->tpg_tiqn, reason);
+		isert_lio_count_logout(conn, reason);
 	isert_window_accept(task, bhs);
 	if (task->result != ISCSI_LOGOUT_SUCCESS) {
 		isert_sq_queue(conn, &task->send, &isert_logout_failed_ops);
@@ -79,7 +69,11 @@ void isert_logout_receive(struct isert_conn *conn, struct isert_task *task,
 
 	conn->logout->accepted = true;
 	conn->logout->waiting = task;
-	isert_conn_explain_end(conn);
+	if (isert_logout_grace(conn))
+		isert_conn_explain_end(conn, ISERT_CAUSE_ADMINISTRATOR,
+				       "logged out at the administrator's request");
+	else
+		isert_conn_explain_end(conn, ISERT_CAUSE_LOGOUT, "logged out");
 	isert_tasks_abort_unstarted(conn);
 }
 
@@ -114,4 +108,50 @@ void isert_logout_abandon(struct isert_conn *conn)
 {
 	if (conn->logout->waiting)
 		isert_task_put(conn->logout->waiting);
+}
+
+static u32 isert_build_logout_request(struct isert_conn *conn, struct isert_send *send)
+{
+	struct iscsi_async *request;
+
+	isert_note_unexpected(conn);
+	request = isert_build_header(conn, send, ISCSI_OP_ASYNC_EVENT, RESERVED_ITT);
+	isert_lio_advance_stat_sn(conn);
+	request->async_event = ISCSI_ASYNC_MSG_REQUEST_LOGOUT;
+	request->param3 = cpu_to_be16(isert_logout_grace(conn));
+	return ISERT_HDR_LEN;
+}
+
+static const struct isert_send_ops isert_logout_request_ops = {
+	.build = isert_build_logout_request,
+};
+
+/* While there is a demand, and the initiator has shown that it is ready to receive. */
+void isert_logout_request(struct isert_conn *conn)
+{
+	struct isert_logout *logout = conn->logout;
+
+	if (logout->requested || logout->accepted || !isert_admit_unexpected(conn))
+		return;
+	logout->requested = true;
+	isert_sq_queue(conn, &logout->request, &isert_logout_request_ops);
+}
+
+/* In any context: has the initiator log out within so many seconds, or the watchdog close. */
+void isert_logout_demand(struct isert_conn *conn, u16 seconds)
+{
+	if (!seconds || isert_conn_state(conn) != ISERT_FULL_FEATURE || conn->params.discovery) {
+		isert_conn_fail(conn, ISERT_CAUSE_ADMINISTRATOR,
+				"disconnected by the administrator");
+		return;
+	}
+	WRITE_ONCE(conn->logout->deadline, jiffies + seconds * HZ);
+	/* Pairs with isert_logout_grace(). */
+	smp_store_release(&conn->logout->grace, seconds);
+	isert_conn_kick_receiver(conn);
+}
+
+int isert_logout_start(struct isert_conn *conn)
+{
+	return isert_send_init(conn, &conn->logout->request);
 }

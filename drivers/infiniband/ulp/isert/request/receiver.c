@@ -92,7 +92,7 @@ static bool isert_receive_pdu(struct isert_conn *conn, struct isert_recv *recv)
 	u8 opcode = recv->pdu.opcode;
 	struct isert_task *task;
 
-	conn->lio->exp_statsn = be32_to_cpu(bhs->exp_statsn);
+	isert_lio_set_exp_stat_sn(conn, be32_to_cpu(bhs->exp_statsn));
 	if (sequenced && unlikely(!isert_sequence_is_next(conn, recv))) {
 		isert_sequence_set_aside(conn, recv);
 		return true;
@@ -122,7 +122,7 @@ static bool isert_receive_message(struct isert_conn *conn, struct isert_recv *re
 					    conn->params.recv_segment_len);
 
 	if (unlikely(fault)) {
-		isert_conn_fail(conn, "%s", fault);
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "%s", fault);
 		return true;
 	}
 	if (unlikely(recv->pdu.hello)) {
@@ -188,6 +188,8 @@ static void isert_receiver_serve(struct isert_conn *conn)
 		isert_tmf_sweep(conn);
 	if (unlikely(conn->logout->waiting))
 		isert_logout_sweep(conn);
+	if (unlikely(isert_logout_grace(conn)) && conn->control->greeted)
+		isert_logout_request(conn);
 	if (unlikely(isert_window_is_tight(conn)))
 		isert_conn_hurry_watchdog(conn);
 

@@ -10,8 +10,8 @@ static enum isert_order isert_sequence_order(struct isert_conn *conn, u32 cmd_sn
 {
 	if (test_bit(cmd_sn % ISERT_SKIP_SPAN, conn->sequencer->skipped))
 		return ISERT_ORDER_OUTSIDE;
-	return isert_pdu_order(cmd_sn, isert_window_exp_cmd_sn(conn),
-			       isert_window_max_cmd_sn(conn));
+	return isert_pdu_order(cmd_sn, isert_lio_exp_cmd_sn(conn),
+			       isert_lio_max_cmd_sn(conn));
 }
 
 static void isert_sequence_hold(struct isert_conn *conn, struct isert_recv *recv)
@@ -30,7 +30,7 @@ void isert_sequence_set_aside(struct isert_conn *conn, struct isert_recv *recv)
 		return;
 	}
 	isert_conn_warn(conn, "ignored a command: CmdSN %u is outside the window %u to %u", cmd_sn,
-			isert_window_exp_cmd_sn(conn), isert_window_max_cmd_sn(conn));
+			isert_lio_exp_cmd_sn(conn), isert_lio_max_cmd_sn(conn));
 	isert_rq_repost(conn, recv);
 }
 
@@ -54,7 +54,7 @@ void isert_sequence_resume(struct isert_conn *conn)
 	struct isert_sequencer *sequencer = conn->sequencer;
 	struct isert_recv *recv, *next;
 
-	while (__test_and_clear_bit(isert_window_exp_cmd_sn(conn) % ISERT_SKIP_SPAN,
+	while (__test_and_clear_bit(isert_lio_exp_cmd_sn(conn) % ISERT_SKIP_SPAN,
 				    sequencer->skipped)) {
 		sequencer->skips--;
 		isert_window_skip(conn);

@@ -6,8 +6,10 @@
 
 #include "task/window.h"
 
-/* A power of two, and wider than LIO's deepest window. */
+/* A power of two. */
 #define ISERT_SKIP_SPAN	1024
+
+static_assert(ISERT_SKIP_SPAN > ISERT_MAX_RQ, "wider than any window");
 
 /* The receive context's own. */
 struct isert_sequencer {
@@ -25,8 +27,8 @@ static inline u32 isert_recv_cmd_sn(const struct isert_recv *recv)
 static inline bool isert_sequence_is_next(const struct isert_conn *conn,
 					  const struct isert_recv *recv)
 {
-	return isert_pdu_order(isert_recv_cmd_sn(recv), isert_window_exp_cmd_sn(conn),
-			       isert_window_max_cmd_sn(conn)) == ISERT_ORDER_NEXT;
+	return isert_pdu_order(isert_recv_cmd_sn(recv), isert_lio_exp_cmd_sn(conn),
+			       isert_lio_max_cmd_sn(conn)) == ISERT_ORDER_NEXT;
 }
 
 static inline bool isert_sequence_has_gap(const struct isert_conn *conn)

@@ -16,43 +16,22 @@
 void isert_text_free(struct isert_conn *conn)
 {
 	kfree(conn->targets->query);
-	kfree(conn->targets->chunk);
+	kfree(conn->targets->chunk.text);
 }
 
-/* Has LIO list the next run of whole records. The PDU that it builds around them is unused. */
 static int isert_text_next_chunk(struct isert_conn *conn)
 {
-	struct iscsit_cmd *cmd = iscsit_allocate_cmd(conn->lio, TASK_RUNNING);
 	struct isert_targets *targets = conn->targets;
-	bool all = !strcmp(isert_keys_send_targets(targets->query), "All");
-	struct iscsi_text_rsp rsp = {};
-	u32 stat_sn;
-	int ret;
+	int err;
 
-	if (!cmd)
-		return -ENOMEM;
-	cmd->immediate_cmd = true;
-	cmd->cmd_flags = all ? ICF_SENDTARGETS_ALL : ICF_SENDTARGETS_SINGLE;
-	cmd->text_in_ptr = targets->query;
-	cmd->read_data_done = targets->fetched;
-
-	/* LIO takes a StatSN for it, and those are the post work's to give. */
 	isert_sq_pause(conn->sq);
-	stat_sn = conn->lio->stat_sn;
-	ret = iscsit_build_text_rsp(cmd, conn->lio, &rsp, ISCSI_INFINIBAND);
-	conn->lio->stat_sn = stat_sn;
+	err = isert_lio_list_targets(conn, targets->query, targets->fetched, &targets->chunk);
 	isert_sq_resume(conn->sq);
-
-	if (ret >= 0) {
-		swap(targets->chunk, cmd->buf_ptr);
-		targets->chunk_len = ntoh24(rsp.dlength);
-		targets->chunk_sent = 0;
-		targets->fetched += targets->chunk_len;
-		targets->more_chunks = !(rsp.flags & ISCSI_FLAG_CMD_FINAL);
-	}
-	cmd->text_in_ptr = NULL;
-	iscsit_release_cmd(cmd);
-	return min(ret, 0);
+	if (err)
+		return err;
+	targets->chunk_sent = 0;
+	targets->fetched += targets->chunk.len;
+	return 0;
 }
 
 /* Leaves the next slice in task->text, and in task->text_ttt the tag that asks for more. */
@@ -61,21 +40,21 @@ static int isert_text_next_slice(struct isert_conn *conn, struct isert_task *tas
 	struct isert_targets *targets = conn->targets;
 	u32 len = ALIGN_DOWN(conn->params.send_segment_len, ISCSI_PAD_LEN);
 
-	if (targets->chunk_sent == targets->chunk_len && targets->more_chunks &&
+	if (targets->chunk_sent == targets->chunk.len && targets->chunk.more &&
 	    isert_text_next_chunk(conn))
 		return -ENOMEM;
 
 	if (!conn->params.discovery && !conn->keys.knows_rfc7145)
 		len = ISERT_LEGACY_SEGMENT_LEN;
-	len = min(len, targets->chunk_len - targets->chunk_sent);
+	len = min(len, targets->chunk.len - targets->chunk_sent);
 	task->text_len = len;
 	if (!isert_task_alloc_text(task))
 		return -ENOMEM;
 
-	memcpy(task->text, targets->chunk + targets->chunk_sent, len);
+	memcpy(task->text, targets->chunk.text + targets->chunk_sent, len);
 	targets->chunk_sent += len;
 	targets->ttt = 0;
-	if (targets->more_chunks || targets->chunk_sent < targets->chunk_len)
+	if (targets->chunk.more || targets->chunk_sent < targets->chunk.len)
 		targets->ttt = targets->last_ttt;
 	task->text_ttt = targets->ttt;
 	return 0;
@@ -89,7 +68,7 @@ static u32 isert_build_text(struct isert_conn *conn, struct isert_send *send)
 	if (task->text_ttt)
 		rsp->flags = ISCSI_FLAG_TEXT_CONTINUE;
 	rsp->ttt = cpu_to_be32(task->text_ttt ?: ISCSI_RESERVED_TAG);
-	isert_attach_text(task);
+	hton24(rsp->dlength, task->text_len);
 	return ISERT_HDR_LEN;
 }
 
@@ -126,7 +105,7 @@ static const char *isert_text_take_query(struct isert_conn *conn, const struct i
 	isert_text_free(conn);
 	*conn->targets = (struct isert_targets){
 		.query = query,
-		.more_chunks = true,
+		.chunk.more = true,
 		.last_ttt = conn->targets->last_ttt % INT_MAX + 1,
 	};
 	return NULL;
@@ -143,10 +122,10 @@ void isert_text_receive(struct isert_conn *conn, struct isert_task *task,
 		return;
 	}
 	if (isert_text_next_slice(conn, task)) {
-		isert_conn_fail(conn, "no memory for the list of targets");
+		isert_conn_fail(conn, ISERT_CAUSE_MEMORY, "no memory for the list of targets");
 		isert_task_put(task);
 		return;
 	}
 	isert_window_accept(task, bhs);
-	isert_sq_queue(conn, &task->send, &isert_text_ops);
+	isert_queue_with_text(task, &isert_text_ops);
 }

@@ -7,11 +7,9 @@
 /* The SendTargets answer under way. The receive context's own. */
 struct isert_targets {
 	char *query;
-	void *chunk;			/* as many whole records as LIO lists at once */
-	u32 chunk_len;
+	struct isert_listing chunk;
 	u32 chunk_sent;
 	u32 fetched;
-	bool more_chunks;
 	u32 ttt;			/* what a request for more must quote; 0 if none may */
 	u32 last_ttt;
 };

@@ -50,7 +50,7 @@ static bool isert_tmf_lun_is_mapped(struct isert_conn *conn, u64 lun)
 	bool mapped = false;
 
 	rcu_read_lock();
-	isert_for_each_mapping(entry, conn->lio)
+	isert_for_each_mapping(entry, conn)
 		mapped |= entry->mapped_lun == lun;
 	rcu_read_unlock();
 	return mapped;
@@ -113,6 +113,7 @@ static u8 isert_tmf_abort_task(struct isert_conn *conn, struct isert_task *task,
 	if (result != ISCSI_TMF_RSP_COMPLETE)
 		return result;
 
+	task->nexus->tally.aborts++;
 	if (!task->victim && !isert_sequence_abort(conn, req))
 		result = ISCSI_TMF_RSP_NO_TASK;
 	if (tell_backend) {
@@ -143,6 +144,7 @@ static u8 isert_tmf_reset_lun(struct isert_conn *conn, struct isert_task *task,
 	if (result != ISCSI_TMF_RSP_COMPLETE)
 		return result;
 
+	task->nexus->tally.resets++;
 	isert_sequence_reset(conn, req);
 	isert_task_set_visit(&task->nexus->gate->set, isert_tmf_reset_command, task);
 	isert_nexus_watch_all(task->nexus);

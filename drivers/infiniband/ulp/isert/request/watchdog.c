@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A connection's timeouts, its keepalive and its housekeeping, once a second. */
+#include "lio/login.h"
 #include "request/control.h"
 #include "request/logout.h"
 #include "request/watchdog.h"
@@ -23,8 +24,8 @@ static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u3
 
 	if (watchdog->ping_unanswered && arrivals == watchdog->arrivals_at_ping) {
 		if (isert_elapsed(watchdog->ping_time, reply_limit))
-			isert_conn_fail(conn, "no answer to a NOP-In ping within %u s",
-					reply_limit);
+			isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT,
+					"no answer to a NOP-In ping within %u s", reply_limit);
 		return;
 	}
 	watchdog->ping_unanswered = false;
@@ -37,7 +38,8 @@ static void isert_watchdog_keepalive(struct isert_conn *conn, u32 idle_limit, u3
 
 	if (conn->keys.hello_required == ISERT_DECLARED_YES &&
 	    !READ_ONCE(conn->control->greeted)) {
-		isert_conn_fail(conn, "the required Hello did not come within %u s", idle_limit);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT,
+				"the required Hello did not come within %u s", idle_limit);
 		return;
 	}
 	watchdog->ping_unanswered = true;
@@ -64,28 +66,32 @@ static bool isert_stalled(struct isert_progress *progress, const struct isert_cr
 static void isert_watchdog_check_sends(struct isert_conn *conn, u32 limit)
 {
 	if (isert_stalled(&conn->watchdog->sends, &conn->sq->slots, limit))
-		isert_conn_fail(conn, "the peer has received nothing for %u s", limit);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT,
+				"the peer has received nothing for %u s", limit);
 	else if (isert_stalled(&conn->watchdog->reads, &conn->sq->reads, limit))
-		isert_conn_fail(conn, "the peer has answered no RDMA Read for %u s", limit);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT,
+				"the peer has answered no RDMA Read for %u s", limit);
 }
 
 static void isert_watchdog_check_session(struct isert_conn *conn)
 {
+	struct isert_timeouts timeouts = isert_lio_timeouts(conn);
 	struct isert_watchdog *watchdog = conn->watchdog;
-	u32 reply_limit = NA_NOPIN_RESPONSE_TIMEOUT;
 
 	if (!conn->params.discovery) {
-		const struct iscsi_node_attrib *attrib = isert_acl_attrib(conn->lio);
-
 		isert_tasks_cancel_aborted(conn);
 		isert_window_relieve(conn);
-		reply_limit = READ_ONCE(attrib->nopin_response_timeout);
-		isert_watchdog_keepalive(conn, READ_ONCE(attrib->nopin_timeout), reply_limit);
+		isert_watchdog_keepalive(conn, timeouts.idle, timeouts.reply);
 	} else if (isert_elapsed(READ_ONCE(conn->rq->last_arrival), ISERT_DISCOVERY_IDLE_SECONDS)) {
-		isert_conn_fail(conn, "discovery session was idle for %u s",
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT, "discovery session was idle for %u s",
 				ISERT_DISCOVERY_IDLE_SECONDS);
 	}
-	isert_watchdog_check_sends(conn, reply_limit);
+	if (isert_logout_grace(conn) &&
+	    time_is_before_eq_jiffies(READ_ONCE(conn->logout->deadline)))
+		isert_conn_fail(conn, ISERT_CAUSE_ADMINISTRATOR,
+				"disconnected by the administrator: no logout within %u s",
+				isert_logout_grace(conn));
+	isert_watchdog_check_sends(conn, timeouts.reply);
 	isert_sq_expedite(conn);
 
 	if (isert_elapsed(watchdog->trim_time, ISERT_TRIM_SECONDS)) {
@@ -107,7 +113,8 @@ static void isert_watchdog_check_login(struct isert_conn *conn, enum isert_state
 	if (awaits_us && state == ISERT_CONNECTED)
 		conn->watchdog->start_time = jiffies;
 	else if (!awaits_us && isert_elapsed(conn->watchdog->start_time, ISERT_LOGIN_SECONDS))
-		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT, "no login within %u s",
+				ISERT_LOGIN_SECONDS);
 }
 
 static void isert_watchdog_work(struct work_struct *work)
@@ -119,6 +126,8 @@ static void isert_watchdog_work(struct work_struct *work)
 		return;
 
 	isert_conn_arm_watchdog(conn);
+	if (isert_sq_cannot_map(conn->sq))
+		isert_conn_kick_post(conn);
 	if (READ_ONCE(conn->logout->answered)) {
 		if (isert_elapsed(conn->watchdog->open_time, ISERT_LINGER_SECONDS))
 			isert_conn_close(conn);

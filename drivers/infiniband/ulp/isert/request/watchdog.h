@@ -4,9 +4,6 @@
 
 #include "base/conn.h"
 
-/* From the connection request to the end of the login. The same as LIO's own limit. */
-#define ISERT_LOGIN_SECONDS	15
-
 /* When a queue was last seen to complete something. */
 struct isert_progress {
 	unsigned long time;

@@ -7,18 +7,19 @@
 
 /* An address that one of the host's interfaces has gained or lost. */
 struct isert_address {
+	const struct net *net;
 	sa_family_t family;
 	const void *bytes;
 	int ifindex;
 };
 
-static inline bool isert_address_is(const struct isert_address *address,
+static inline bool isert_address_is(const struct isert_address *address, const struct net *net,
 				    const struct sockaddr_storage *ours)
 {
 	const struct sockaddr_in6 *in6 = (const void *)ours;
 	const struct sockaddr_in *in = (const void *)ours;
 
-	if (ours->ss_family != address->family)
+	if (!net_eq(net, address->net) || ours->ss_family != address->family)
 		return false;
 	if (address->family == AF_INET)
 		return !memcmp(&in->sin_addr, address->bytes, sizeof(in->sin_addr));

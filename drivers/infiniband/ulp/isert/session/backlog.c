@@ -70,7 +70,8 @@ static bool isert_backlog_make_room(struct isert_backlog *backlog, u32 limit)
 	if (closing >= limit || (open >= limit && !silent))
 		return false;
 	if (open >= limit)
-		isert_conn_fail(silent, "sent nothing, and a newer connection needs its place");
+		isert_conn_fail(silent, ISERT_CAUSE_BACKLOG,
+				"sent nothing, and a newer connection needs its place");
 	return true;
 }
 
@@ -88,7 +89,8 @@ void isert_backlog_add(struct isert_backlog *backlog, struct isert_conn *conn)
 	if (isert_backlog_make_room(backlog, limit))
 		list_add_tail(&conn->backlog_entry->node, &backlog->conns);
 	else
-		isert_conn_fail(conn, "%u other connections are waiting to log in", limit);
+		isert_conn_fail(conn, ISERT_CAUSE_BACKLOG,
+				"%u other connections are waiting to log in", limit);
 	spin_unlock(&backlog->lock);
 }
 
@@ -129,7 +131,8 @@ void isert_backlog_close_all(struct isert_backlog *backlog)
 
 	spin_lock(&backlog->lock);
 	list_for_each_entry(entry, &backlog->conns, node)
-		isert_conn_fail(entry->conn, "the portal was removed before the login ended");
+		isert_conn_fail(entry->conn, ISERT_CAUSE_ADMINISTRATOR,
+				"the portal was removed before the login ended");
 	spin_unlock(&backlog->lock);
 }
 

@@ -3,14 +3,12 @@
  * A connection as the RDMA CM sees it: from the request to the one teardown of
  * everything that belongs to the adapter.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <rdma/ib_cm.h>
 
+#include "base/sysfs.h"
 #include "session/cm.h"
 #include "session/login.h"
 #include "session/parts.h"
-#include "session/sysfs.h"
 #include "task/nexus.h"
 #include "verbs/qp.h"
 
@@ -33,8 +31,8 @@ void isert_cm_address_gone(const struct isert_address *address)
 
 	spin_lock_bh(&isert_conns_lock);
 	list_for_each_entry(conn, &isert_conns, cm_node)
-		if (isert_address_is(address, &conn->local))
-			isert_conn_fail(conn, "its local address was removed");
+		if (isert_address_is(address, conn->net, &conn->local))
+			isert_conn_fail(conn, ISERT_CAUSE_ADDRESS, "its local address was removed");
 	spin_unlock_bh(&isert_conns_lock);
 }
 
@@ -59,8 +57,9 @@ static void isert_cm_close_work(struct work_struct *work)
 	isert_sq_resume(conn->sq);
 	isert_qp_drain(conn);
 	isert_sq_unmap(conn);
-	isert_rq_unmap(conn);
 	isert_qp_destroy(conn);
+	/* Only now is it sure that nothing more arrives, even if the drain has failed. */
+	isert_rq_unmap(conn);
 	mutex_unlock(&conn->verbs->lock);
 	rdma_destroy_id(conn->cm_id);
 
@@ -83,15 +82,15 @@ static int isert_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		isert_conn_lost(conn, "the peer disconnected");
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		isert_conn_fail(conn, "the RDMA device was removed");
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "the RDMA device was removed");
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		isert_conn_fail(conn, "the address moved to another port");
+		isert_conn_fail(conn, ISERT_CAUSE_ADDRESS, "the address moved to another port");
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 	case RDMA_CM_EVENT_UNREACHABLE:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
-		isert_conn_fail(conn, "the peer left during set-up: %s",
+		isert_conn_fail(conn, ISERT_CAUSE_PEER, "the peer left during set-up: %s",
 				rdma_event_msg(event->event));
 		break;
 	default:
@@ -139,24 +138,26 @@ static bool isert_cm_prepare(struct isert_conn *conn)
 	int err;
 
 	if (!isert_reserve(&conn->reservation, ISERT_CONN_COST, ISERT_RANK_NEEDED)) {
-		isert_conn_fail(conn, "no memory for a connection: %s",
+		isert_conn_fail(conn, ISERT_CAUSE_MEMORY, "no memory for a connection: %s",
 				isert_shortage_text(-ENOBUFS));
 		return false;
 	}
 
 	err = isert_qp_create(conn);
 	if (err) {
-		isert_conn_fail(conn, "cannot create queues on %s: %pe", conn->device_name,
-				ERR_PTR(err));
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "cannot create queues on %s: %pe",
+				conn->device_name, ERR_PTR(err));
 		return false;
 	}
 
 	err = isert_login_start(conn) ?:
-	      kobject_add(&conn->kobj, isert_connections_dir, "%u", conn->id);
+	      kobject_add(&conn->kobj, isert_dirs[ISERT_CONNECTIONS_DIR], "%u", conn->id);
 	if (err == -ENOBUFS)
-		isert_conn_fail(conn, "no memory for a connection: %s", isert_shortage_text(err));
+		isert_conn_fail(conn, ISERT_CAUSE_MEMORY, "no memory for a connection: %s",
+				isert_shortage_text(err));
 	else if (err)
-		isert_conn_fail(conn, "cannot prepare for the login: %pe", ERR_PTR(err));
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "cannot prepare for the login: %pe",
+				ERR_PTR(err));
 	return !err;
 }
 
@@ -168,6 +169,7 @@ int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
 	int err;
 
 	if (!conn) {
+		atomic64_inc(&backlog->origin.refusals[ISERT_CAUSE_MEMORY]);
 		pr_warn_ratelimited("%s: peer %pISpc: closed: no memory for a connection\n",
 				    backlog->origin.address, &id->route.addr.dst_addr);
 		rdma_reject(id, NULL, 0, IB_CM_REJ_CONSUMER_DEFINED);
@@ -186,7 +188,8 @@ int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
 	} else {
 		err = isert_cm_accept(conn, request);
 		if (err)
-			isert_conn_fail(conn, "cannot accept: %pe", ERR_PTR(err));
+			isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "cannot accept: %pe",
+					ERR_PTR(err));
 		else
 			isert_conn_arm_watchdog(conn);
 	}

@@ -9,11 +9,9 @@
  */
 #include <linux/slab.h>
 
-#include "request/watchdog.h"
+#include "lio/session.h"
 #include "session/login.h"
 #include "session/negotiate.h"
-#include "session/replace.h"
-#include "task/quirks.h"
 
 static u32 isert_build_reply(struct isert_conn *conn, struct isert_send *send)
 {
@@ -46,6 +44,22 @@ static const struct isert_send_ops isert_refusal_ops = {
 	.last = true,
 };
 
+static enum isert_cause isert_login_cause(u16 status)
+{
+	switch (status) {
+	case ISERT_LOGIN_STATUS(INITIATOR, AUTH_FAILED):
+		return ISERT_CAUSE_AUTHENTICATION;
+	case ISERT_LOGIN_STATUS(INITIATOR, TGT_FORBIDDEN):
+		return ISERT_CAUSE_AUTHORIZATION;
+	case ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE):
+		return ISERT_CAUSE_UNAVAILABLE;
+	case ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES):
+		return ISERT_CAUSE_MEMORY;
+	default:
+		return ISERT_CAUSE_PROTOCOL;
+	}
+}
+
 /*
  * Ends the login, with a Login Response if a request is waiting for one. Only the
  * first call counts. The connection closes once that is sent, and nobody waits.
@@ -62,8 +76,8 @@ int isert_login_refuse(struct isert_conn *conn, u16 status, const char *fmt, ...
 	login->refused = true;
 	va_start(args, fmt);
 	isert_conn_warn(conn, "login refused: %pV", &cause);
+	isert_conn_explain_end(conn, isert_login_cause(status), "%pV", &cause);
 	va_end(args);
-	isert_conn_explain_end(conn);
 	if (login->owes_response) {
 		login->refusal_rsp.opcode = ISCSI_OP_LOGIN_RSP;
 		login->refusal_rsp.status_class = status >> 8;
@@ -112,10 +126,9 @@ static const char *isert_login_status_text(const struct isert_login *login, u16 
 }
 
 /* Gives LIO the text of the current request, filtered. */
-static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *login)
+static int isert_login_pass_text(struct isert_conn *conn)
 {
-	struct isert_text out = { .data = login->req_buf, .size = ISERT_LOGIN_TEXT_LEN };
-	struct iscsi_login_req *req = (struct iscsi_login_req *)login->req;
+	struct isert_text out = isert_lio_request_text(conn);
 	const struct isert_recv *recv = conn->login->recv;
 	char *in = kzalloc(recv->pdu.data_len + 1, ISERT_GFP);
 	const char *fault;
@@ -125,12 +138,11 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 					  "no memory for its text");
 
 	isert_recv_copy_data(recv, 0, in, recv->pdu.data_len);
-	memset(out.data, 0, out.size);
 	fault = isert_keys_filter(&conn->keys, in, recv->pdu.data_len,
 				  conn->negotiation->max_segment_len ?: ISERT_LOGIN_TEXT_LEN,
 				  &out);
 	kfree(in);
-	hton24(req->dlength, out.len);
+	isert_lio_set_request_len(conn, out.len);
 
 	if (conn->login->requests == 1)
 		isert_keys_copy_name(conn->params.initiator_name,
@@ -142,58 +154,43 @@ static int isert_login_pass_text(struct isert_conn *conn, struct iscsi_login *lo
 }
 
 /* The text is filtered anew, as the segment that it offers may have become too long. */
-static int isert_login_provide(struct isert_conn *conn, struct iscsi_login *login)
+static int isert_login_provide(struct isert_conn *conn)
 {
 	int err = isert_negotiate_provide(conn);
 
-	return err ? isert_login_lacks_memory(conn, err) : isert_login_pass_text(conn, login);
+	return err ? isert_login_lacks_memory(conn, err) : isert_login_pass_text(conn);
 }
 
-static int isert_login_negotiate(struct isert_conn *conn, struct iscsi_login *login)
+static int isert_login_negotiate(struct isert_conn *conn)
 {
-	bool operational = login->current_stage == ISCSI_OP_PARMS_NEGOTIATION_STAGE;
-
-	if (isert_login_pass_text(conn, login))
+	if (isert_login_pass_text(conn))
 		return -EPROTO;
-	if (conn->keys.declines_rdma && !conn->lio->sess->sess_ops->SessionType)
+	if (conn->keys.declines_rdma && !isert_lio_is_discovery(conn))
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
 					  "a normal session needs RDMAExtensions=Yes");
 	/* LIO refuses one that is not authentic here, and nothing is set aside for it. */
-	if (operational && !conn->negotiation->depth &&
-	    isert_negotiate_is_authentic(conn->lio, login) && isert_login_provide(conn, login))
+	if (isert_lio_is_operational(conn) && !conn->negotiation->depth &&
+	    isert_negotiate_is_authentic(conn) && isert_login_provide(conn))
 		return -ENOMEM;
-	login->checked_for_existing = isert_replace_is_ours(conn);
+	/* See isert_session_replace(). */
+	isert_lio_leave_replacing_to_us(conn, isert_lio_visit_replaced(conn, NULL));
 	return isert_negotiate_request(conn);
 }
 
-/* LIO has found the portal group, and is about to negotiate the first request's keys. */
-int isert_validate_params(struct iscsit_conn *lio)
+int isert_login_begin(struct isert_conn *conn)
 {
-	struct isert_conn *conn = lio->context;
+	const char *fault;
 
-	conn->login->has_work = true;
-	conn->login->np = lio->conn_login->np;
-	if (isert_quirk_shed_tags(lio))
+	if (isert_lio_adopt_login(conn))
 		return isert_login_lacks_memory(conn, -ENOMEM);
-	return isert_negotiate_start(conn) ?: isert_login_negotiate(conn, lio->conn_login);
-}
-
-/*
- * LIO lets one login at a time into a portal group, by a semaphore that it holds from the
- * first request to the last. We give that up while the peer has the word, and take it back
- * before LIO goes on, or releases it.
- */
-static void isert_login_yield_turn(struct isert_conn *conn)
-{
-	conn->login->yielded = &conn->lio->tpg->np_login_sem;
-	up(conn->login->yielded);
-}
-
-static void isert_login_take_turn(struct isert_conn *conn)
-{
-	if (conn->login->yielded)
-		down(conn->login->yielded);
-	conn->login->yielded = NULL;
+	if (isert_negotiate_fix_keys(conn))
+		return -ENOMEM;
+	fault = isert_lio_check_assumptions(conn);
+	if (fault)
+		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, TARGET_ERROR),
+					  "isert-ng does not understand this kernel's LIO: %s",
+					  fault);
+	return isert_negotiate_start(conn) ?: isert_login_negotiate(conn);
 }
 
 static bool isert_login_can_proceed(struct isert_conn *conn)
@@ -202,66 +199,52 @@ static bool isert_login_can_proceed(struct isert_conn *conn)
 	return !smp_load_acquire(&conn->login->reply_busy) && isert_rq_has_arrival(conn->rq);
 }
 
-static void isert_login_note_first(struct iscsi_login *login, const struct iscsi_login_req *req)
+static int isert_login_take_header(struct isert_conn *conn)
 {
-	login->leading_connection = !req->tsih;
-	login->current_stage = ISCSI_LOGIN_CURRENT_STAGE(req->flags);
-	login->version_min = req->min_version;
-	login->version_max = req->max_version;
-	memcpy(login->isid, req->isid, sizeof(login->isid));
-	login->tsih = be16_to_cpu(req->tsih);
-	login->cid = be16_to_cpu(req->cid);
-	login->init_task_tag = req->itt;
-	login->cmd_sn = be32_to_cpu(req->cmdsn);
-	login->initial_exp_statsn = be32_to_cpu(req->exp_statsn);
-}
-
-static int isert_login_take_header(struct isert_conn *conn, struct iscsi_login *login)
-{
-	struct iscsi_login_req *req = (struct iscsi_login_req *)login->req;
 	struct isert_recv *recv = isert_rq_pop(conn->rq);
+	const struct iscsi_hdr *bhs = &isert_recv_hdr(recv)->bhs;
+	const struct iscsi_login_req *req = (const void *)bhs;
+	struct isert_login *login = conn->login;
 	const char *fault;
 
 	fault = isert_pdu_parse(&recv->pdu, isert_recv_hdr(recv), recv->received,
 				ISERT_LOGIN_TEXT_LEN);
 	if (fault || recv->pdu.hello) {
-		isert_conn_fail(conn, "%s", fault ?: "Hello before the end of the login");
+		isert_conn_fail(conn, ISERT_CAUSE_PROTOCOL, "%s",
+				fault ?: "Hello before the end of the login");
 		return -EPROTO;
 	}
 
-	memcpy(req, &isert_recv_hdr(recv)->bhs, ISCSI_HDR_LEN);
-	conn->login->recv = recv;
-	conn->login->owes_response = true;
-	conn->login->refusal_rsp.itt = req->itt;
-	memcpy(conn->login->refusal_rsp.isid, req->isid, sizeof(req->isid));
-	if (!conn->login->requests++) {
-		conn->login->start_time = jiffies;
-		isert_login_note_first(login, req);
+	login->recv = recv;
+	login->owes_response = true;
+	login->refusal_rsp.itt = req->itt;
+	memcpy(login->refusal_rsp.isid, req->isid, sizeof(req->isid));
+	if (!login->requests++) {
+		login->start_time = jiffies;
+		memcpy(conn->params.isid, req->isid, sizeof(req->isid));
 	}
-	return iscsi_target_check_login_request(conn->lio, login);
+	return isert_lio_take_request(conn, bhs, login->requests == 1);
 }
 
-int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login)
+int isert_login_receive(struct isert_conn *conn)
 {
-	struct isert_conn *conn = lio->context;
-
 	if (isert_conn_closing(conn) || !isert_login_can_proceed(conn))
 		return -ECONNRESET;
-	isert_login_take_turn(conn);
-	if (isert_login_take_header(conn, login))
+	isert_lio_take_turn(conn);
+	if (isert_login_take_header(conn))
 		return -EPROTO;
 
 	if (conn->login->requests > 1) {
 		/* LIO looked before we had the turn. */
-		if (READ_ONCE(lio->tpg->tpg_state) != TPG_STATE_ACTIVE)
+		if (!isert_lio_group_is_enabled(conn))
 			return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, SVC_UNAVAILABLE),
 						  "the portal group was disabled");
-		return isert_login_negotiate(conn, login);
+		return isert_login_negotiate(conn);
 	}
 
-	if (isert_login_pass_text(conn, login))
+	if (isert_login_pass_text(conn))
 		return -EPROTO;
-	if (!login->leading_connection)
+	if (isert_lio_joins_session(conn))
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, CONN_ADD_FAILED),
 					  "an iSER connection cannot join an existing session");
 	return 0;
@@ -278,11 +261,12 @@ static void isert_login_work(struct work_struct *work)
 		goto out;
 
 	/* Removing a portal waits for its logins, and tells them nothing. */
-	if (conn->lio->tpg_np && !READ_ONCE(login->np->enabled))
-		isert_conn_fail(conn, "the portal was removed before the login ended");
+	if (isert_lio_portal_is_removed(conn))
+		isert_conn_fail(conn, ISERT_CAUSE_ADMINISTRATOR,
+				"the portal was removed before the login ended");
 	if (isert_conn_closing(conn) || isert_login_can_proceed(conn)) {
 		login->parked = false;
-		schedule_delayed_work(&conn->lio->login_work, 0);
+		isert_lio_run_login(conn);
 	} else {
 		queue_delayed_work(isert_slow_wq, &conn->login_work, HZ);
 	}
@@ -303,14 +287,15 @@ void isert_login_resume(struct isert_conn *conn)
 /* LIO has given up the login, and is about to release the portal group. */
 void isert_login_abort(struct isert_conn *conn)
 {
-	if (!conn->login->yielded)
+	if (!isert_lio_has_yielded(conn))
 		isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, INIT_ERR),
 				   "LIO could not accept its keys");
-	else if (READ_ONCE(conn->lio->tpg->tpg_state) != TPG_STATE_ACTIVE)
-		isert_conn_fail(conn, "the portal group was disabled");
+	else if (!isert_lio_group_is_enabled(conn))
+		isert_conn_fail(conn, ISERT_CAUSE_ADMINISTRATOR, "the portal group was disabled");
 	else
-		isert_conn_fail(conn, "no login within %u s", ISERT_LOGIN_SECONDS);
-	isert_login_take_turn(conn);
+		isert_conn_fail(conn, ISERT_CAUSE_TIMEOUT, "no login within %u s",
+				ISERT_LOGIN_SECONDS);
+	isert_lio_take_turn(conn);
 }
 
 /* LIO is about to free its connection. This may run inside the login work. */
@@ -319,28 +304,26 @@ void isert_login_detach(struct isert_conn *conn)
 	spin_lock(&conn->login->lock);
 	conn->login->wants_request = false;
 	conn->login->parked = false;
-	if (conn->login->has_work)
-		cancel_delayed_work(&conn->lio->login_work);
-	conn->lio = NULL;
+	isert_lio_detach(conn);
 	spin_unlock(&conn->login->lock);
 }
 
-static int isert_login_copy_reply(struct isert_conn *conn, const struct iscsi_login *login)
+static int isert_login_copy_reply(struct isert_conn *conn)
 {
-	struct isert_text text = { .len = login->rsp_length, .size = ISERT_LOGIN_TEXT_LEN };
+	struct isert_text text = { .size = ISERT_LOGIN_TEXT_LEN };
 
 	text.data = kzalloc(text.size, ISERT_GFP);
 	if (!text.data)
 		return -ENOMEM;
 	conn->login->reply.payload = text.data;
-	memcpy(text.data, login->rsp_buf, text.len);
+	text.len = isert_lio_copy_response_text(conn, text.data);
 	isert_keys_note_answers(&conn->keys, &text);
 	/* One of the spare buffers is for the answer to our own ping. */
 	if (!isert_keys_declare(&conn->keys, ISERT_SPARE_RECVS - 1, &text))
 		return -EMSGSIZE;
 
 	conn->login->reply.payload_len = ALIGN(text.len, ISCSI_PAD_LEN);
-	memcpy(&conn->login->rsp, login->rsp, ISCSI_HDR_LEN);
+	memcpy(&conn->login->rsp, isert_lio_response(conn), ISCSI_HDR_LEN);
 	hton24(conn->login->rsp.dlength, text.len);
 	return 0;
 }
@@ -352,31 +335,31 @@ static void isert_login_send_reply(struct isert_conn *conn)
 	isert_sq_queue(conn, &conn->login->reply, &isert_reply_ops);
 }
 
-int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 padded_len)
+int isert_login_send(struct isert_conn *conn)
 {
-	const struct iscsi_login_rsp *rsp = (struct iscsi_login_rsp *)login->rsp;
+	const struct iscsi_login_rsp *rsp = isert_lio_response(conn);
 	u16 status = rsp->status_class << 8 | rsp->status_detail;
-	struct isert_conn *conn = lio->context;
+	bool complete = isert_lio_login_is_complete(conn);
 
 	if (status) {
 		isert_login_refuse(conn, status, "%s",
 				   isert_login_status_text(conn->login, status));
 		return 0;
 	}
-	if (login->login_complete && !isert_negotiate_is_authentic(lio, login))
+	if (complete && !isert_negotiate_is_authentic(conn))
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(INITIATOR, AUTH_FAILED),
 					  "authentication failed");
-	if (isert_login_copy_reply(conn, login))
+	if (isert_login_copy_reply(conn))
 		return isert_login_refuse(conn, ISERT_LOGIN_STATUS(TARGET, NO_RESOURCES),
 					  "no room for the response");
-	if (login->login_complete)
+	if (complete)
 		return 0;
 
-	isert_login_yield_turn(conn);
+	isert_lio_yield_turn(conn);
 	isert_rq_release(conn->rq, conn->login->recv);
 	isert_login_send_reply(conn);
 	conn->login->wants_request = true;
-	/* The portal's thread still uses @login, and resumes us when it has let go. */
+	/* The portal's thread still uses LIO's login, and resumes us when it has let go. */
 	if (conn->login->requests > 1)
 		isert_login_resume(conn);
 	return 0;
@@ -385,7 +368,7 @@ int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 p
 /* Sends the last response, with the window that LIO did not know when it built it. */
 void isert_login_accept(struct isert_conn *conn)
 {
-	conn->login->rsp.max_cmdsn = cpu_to_be32(atomic_read(&conn->lio->sess->max_cmd_sn));
+	conn->login->rsp.max_cmdsn = cpu_to_be32(isert_lio_max_cmd_sn(conn));
 	isert_login_send_reply(conn);
 }
 

@@ -3,7 +3,7 @@
 #define ISERT_LOGIN_H
 
 #include "base/conn.h"
-#include "base/lio.h"
+#include "lio/login.h"
 #include "verbs/rq.h"
 #include "verbs/sq.h"
 
@@ -13,14 +13,11 @@
 
 struct isert_login {
 	spinlock_t lock;		/* guards queueing LIO's login work against its end */
-	bool has_work;			/* LIO has initialised that work */
 	bool wants_request;		/* LIO has answered one, and the login goes on */
 	bool parked;			/* no context of LIO's has it; under @lock */
-	const struct iscsi_np *np;
 	bool reply_busy;
 	bool owes_response;
 	bool refused;
-	struct semaphore *yielded;	/* the portal group's, while LIO thinks that it holds it */
 	u32 requests;
 	unsigned long start_time;	/* when LIO took the first, in jiffies */
 	struct isert_recv *recv;	/* the request being answered */
@@ -30,9 +27,10 @@ struct isert_login {
 	struct isert_send refusal;
 };
 
-int isert_get_login_rx(struct iscsit_conn *lio, struct iscsi_login *login);
-int isert_put_login_tx(struct iscsit_conn *lio, struct iscsi_login *login, u32 padded_len);
-int isert_validate_params(struct iscsit_conn *lio);
+/* For struct isert_transport_ops. */
+int isert_login_receive(struct isert_conn *conn);
+int isert_login_begin(struct isert_conn *conn);
+int isert_login_send(struct isert_conn *conn);
 
 void isert_login_init(struct isert_conn *conn);
 int isert_login_start(struct isert_conn *conn);

@@ -7,17 +7,12 @@
 #include "task/task.h"
 #include "verbs/qp.h"
 
-static const char *isert_param(struct iscsit_conn *lio, char *key)
-{
-	return iscsi_find_param_from_key(key, lio->param_list)->value;
-}
-
 /* LIO has checked the administrator's values in this same way. */
-static u32 isert_param_number(struct iscsit_conn *lio, char *key)
+static u32 isert_key_number(const struct isert_conn *conn, enum isert_lio_key key)
 {
 	u32 value;
 
-	return kstrtou32(isert_param(lio, key), 0, &value) ? ISERT_LOGIN_TEXT_LEN : value;
+	return kstrtou32(isert_lio_key(conn, key), 0, &value) ? ISERT_LOGIN_TEXT_LEN : value;
 }
 
 static u32 isert_segment_len(const struct isert_conn *conn)
@@ -26,77 +21,59 @@ static u32 isert_segment_len(const struct isert_conn *conn)
 		   conn->negotiation->max_segment_len);
 }
 
-/* By the ACL, or else by the portal group, which for discovery is LIO's own. */
-static bool isert_must_authenticate(struct iscsit_conn *lio)
-{
-	struct se_node_acl *acl = lio->sess->se_sess->se_node_acl;
-	s32 own = NA_AUTHENTICATION_INHERITED;
-
-	if (acl && !acl->dynamic_node_acl)
-		own = READ_ONCE(isert_acl_attrib(lio)->authentication);
-	return own == NA_AUTHENTICATION_INHERITED ? lio->tpg->tpg_attrib.authentication : own;
-}
-
-/*
- * LIO counts a login as authenticated once AuthMethod is None and any CHAP key comes. It
- * takes None off its offer only where the portal group itself demands authentication.
- */
-static int isert_negotiate_auth(struct iscsit_conn *lio)
-{
-	if (!isert_must_authenticate(lio))
-		return 0;
-	return iscsi_change_param_sprintf(lio, "AuthMethod=CHAP");
-}
-
 /* For a login that LIO is about to accept. The demand may be newer than its first request. */
-bool isert_negotiate_is_authentic(struct iscsit_conn *lio, const struct iscsi_login *login)
+bool isert_negotiate_is_authentic(const struct isert_conn *conn)
 {
-	return !isert_must_authenticate(lio) ||
-	       (login->auth_complete && !strcmp(isert_param(lio, "AuthMethod"), "CHAP"));
+	return !isert_lio_must_authenticate(conn) || isert_lio_has_authenticated(conn);
 }
 
 /* What LIO proposes to an initiator that does not offer a length. */
 static int isert_negotiate_propose_segment(struct isert_conn *conn)
 {
-	return iscsi_change_param_sprintf(conn->lio, "TargetRecvDataSegmentLength=%u",
-					  min_t(u32, conn->negotiation->max_segment_len,
-						ISERT_LOGIN_TEXT_LEN));
+	return isert_lio_set_key(conn, "TargetRecvDataSegmentLength=%u",
+				 min_t(u32, conn->negotiation->max_segment_len,
+				       ISERT_LOGIN_TEXT_LEN));
 }
 
 /* Once the portal group is known. On an error LIO has refused the login. */
-int isert_negotiate_start(struct isert_conn *conn)
+int isert_negotiate_fix_keys(struct isert_conn *conn)
 {
 	static const char *const served[] = {
 		"HeaderDigest=None", "DataDigest=None", "ErrorRecoveryLevel=0",
 		"MaxConnections=1", "DataPDUInOrder=Yes", "DataSequenceInOrder=Yes",
 	};
-	struct iscsit_conn *lio = conn->lio;
 	int i;
 
-	if (lio->sess->sess_ops->SessionType)
+	for (i = 0; i < ARRAY_SIZE(served); i++)
+		if (isert_lio_set_key(conn, "%s", served[i]))
+			return -ENOMEM;
+	/*
+	 * LIO counts a login as authenticated once AuthMethod is None and any CHAP key comes. It
+	 * takes None off its offer only where the portal group itself demands authentication.
+	 */
+	return isert_lio_must_authenticate(conn) ? isert_lio_set_key(conn, "AuthMethod=CHAP") : 0;
+}
+
+/* Once the keys can be read. On an error LIO has refused the login. */
+int isert_negotiate_start(struct isert_conn *conn)
+{
+	if (isert_lio_is_discovery(conn))
 		conn->negotiation->max_segment_len = ISERT_LOGIN_TEXT_LEN;
 	else
 		conn->negotiation->max_segment_len =
-			min(isert_param_number(lio, "MaxXmitDataSegmentLength"),
+			min(isert_key_number(conn, ISERT_KEY_MAX_SEGMENT),
 			    isert_qp_max_segment_len(conn->verbs));
-
-	if (isert_negotiate_auth(lio))
-		return -ENOMEM;
-	for (i = 0; i < ARRAY_SIZE(served); i++)
-		if (iscsi_change_param_sprintf(lio, "%s", served[i]))
-			return -ENOMEM;
 	return isert_negotiate_propose_segment(conn);
 }
 
 /* The most unsolicited data that the keys so far allow; 0 if there is to be no Data-Out. */
 static u32 isert_first_burst(struct isert_conn *conn, u32 segment_len)
 {
-	struct iscsit_conn *lio = conn->lio;
-
-	if (lio->sess->sess_ops->SessionType || strcmp(isert_param(lio, "InitialR2T"), "No"))
+	if (isert_lio_is_discovery(conn) ||
+	    strcmp(isert_lio_key(conn, ISERT_KEY_INITIAL_R2T), "No"))
 		return 0;
 	/* That is given up before queue depth is. */
-	return min(isert_param_number(lio, "FirstBurstLength"),
+	return min(isert_key_number(conn, ISERT_KEY_FIRST_BURST),
 		   isert_max_first_burst(conn->verbs->sizes.rq, conn->negotiation->depth,
 					 segment_len));
 }
@@ -145,7 +122,7 @@ static int isert_negotiate_fit(struct isert_conn *conn, u32 *burst)
 /* What no write can fill needs no buffer. The default is kept, as some initiators assume it. */
 static void isert_negotiate_cap_segment(struct isert_conn *conn)
 {
-	u32 burst = min_not_zero(isert_param_number(conn->lio, "FirstBurstLength"),
+	u32 burst = min_not_zero(isert_key_number(conn, ISERT_KEY_FIRST_BURST),
 				 conn->keys.first_burst_len);
 
 	if (isert_keys_address_in_doubt(&conn->keys) || burst < ISERT_LOGIN_TEXT_LEN)
@@ -161,9 +138,8 @@ static void isert_negotiate_cap_segment(struct isert_conn *conn)
  */
 int isert_negotiate_provide(struct isert_conn *conn)
 {
-	struct iscsit_conn *lio = conn->lio;
-	struct se_node_acl *acl = lio->sess->se_sess->se_node_acl;
-	u32 depth = lio->sess->sess_ops->SessionType ? 1 : READ_ONCE(acl->queue_depth), burst;
+	struct se_node_acl *acl = isert_lio_se_sess(conn)->se_node_acl;
+	u32 depth = isert_lio_is_discovery(conn) ? 1 : READ_ONCE(acl->queue_depth), burst;
 	int err;
 
 	conn->negotiation->depth = isert_window(conn->verbs->sizes.rq, depth, 1);
@@ -173,69 +149,40 @@ int isert_negotiate_provide(struct isert_conn *conn)
 
 	/* Without unsolicited data, both meanings of a Write STag's address are the same. */
 	if (isert_keys_address_in_doubt(&conn->keys) &&
-	    (iscsi_change_param_sprintf(lio, "ImmediateData=No") ||
-	     iscsi_change_param_sprintf(lio, "InitialR2T=Yes")))
+	    (isert_lio_set_key(conn, "ImmediateData=No") ||
+	     isert_lio_set_key(conn, "InitialR2T=Yes")))
 		return -ENOMEM;
 
 	isert_negotiate_cap_segment(conn);
 	err = isert_negotiate_fit(conn, &burst);
 	if (err)
 		return err;
-	if (burst ? iscsi_change_param_sprintf(lio, "FirstBurstLength=%u", burst) :
-		    iscsi_change_param_sprintf(lio, "InitialR2T=Yes"))
+	if (burst ? isert_lio_set_key(conn, "FirstBurstLength=%u", burst) :
+		    isert_lio_set_key(conn, "InitialR2T=Yes"))
 		return -ENOMEM;
-	return isert_negotiate_propose_segment(conn) ? -ENOMEM : 0;
+	return isert_negotiate_propose_segment(conn);
 }
 
 /* For each request, after its keys are in conn->keys and before LIO reads them. */
 int isert_negotiate_request(struct isert_conn *conn)
 {
 	/* LIO answers an initiator's MaxRecvDataSegmentLength with this. */
-	return iscsi_change_param_sprintf(conn->lio, "MaxXmitDataSegmentLength=%u",
-					  isert_segment_len(conn));
-}
-
-static const char *isert_negotiate_finish_normal(struct isert_conn *conn)
-{
-	struct iscsit_session *sess = conn->lio->sess;
-	struct iscsi_sess_ops *ops = sess->sess_ops;
-	struct isert_params *params = &conn->params;
-
-	if (ops->ErrorRecoveryLevel || ops->MaxConnections > 1 || !ops->DataPDUInOrder) {
-		/* Else LIO would keep the session, for a recovery that cannot come. */
-		ops->ErrorRecoveryLevel = 0;
-		return "the initiator answered a key with more than was offered";
-	}
-
-	isert_keys_copy_name(params->initiator_name, sess->se_sess->se_node_acl->initiatorname);
-	isert_keys_copy_name(params->target_name, sess->tpg->tpg_tiqn->tiqn);
-	params->max_immediate_len = ops->ImmediateData ? ops->FirstBurstLength : 0;
-	params->initial_r2t = ops->InitialR2T;
-	params->first_burst_len = ops->FirstBurstLength;
-	params->protection = sess->se_sess->sup_prot_ops != TARGET_PROT_NORMAL;
-	params->queue_depth = sess->cmdsn_window;
-	return NULL;
+	return isert_lio_set_key(conn, "MaxXmitDataSegmentLength=%u", isert_segment_len(conn));
 }
 
 /* Fills conn->params, all but the window. Returns NULL, or why the login must be refused. */
 const char *isert_negotiate_finish(struct isert_conn *conn)
 {
-	struct iscsi_conn_ops *ops = conn->lio->conn_ops;
 	struct isert_params *params = &conn->params;
+	const char *fault = isert_lio_read_outcome(conn, params);
 
-	/* LIO leaves it at 0 when the initiator relies on the default. */
-	if (ops->MaxRecvDataSegmentLength < ISERT_MIN_SEGMENT_LEN)
-		ops->MaxRecvDataSegmentLength = ISERT_LOGIN_TEXT_LEN;
-
-	params->discovery = conn->lio->sess->sess_ops->SessionType;
 	params->recv_segment_len = isert_segment_len(conn);
-	params->send_segment_len = ops->MaxRecvDataSegmentLength;
-	if (!params->discovery)
-		return isert_negotiate_finish_normal(conn);
-
-	/* Initiators receive a discovery session in their login buffer. */
-	params->send_segment_len = min_t(u32, params->send_segment_len, ISERT_LOGIN_TEXT_LEN);
-	params->initial_r2t = true;
-	params->queue_depth = 1;
-	return NULL;
+	if (params->discovery) {
+		/* Initiators receive such a session in their login buffer. */
+		params->send_segment_len = min_t(u32, params->send_segment_len,
+						 ISERT_LOGIN_TEXT_LEN);
+		params->initial_r2t = true;
+		params->queue_depth = 1;
+	}
+	return fault;
 }

@@ -9,6 +9,7 @@
 #include "request/tmf.h"
 #include "request/watchdog.h"
 #include "session/backlog.h"
+#include "session/history.h"
 #include "session/login.h"
 #include "session/negotiate.h"
 #include "session/parts.h"
@@ -23,13 +24,14 @@
 struct isert_parts {
 	struct isert_conn conn;
 	struct isert_pool pool;
+	struct isert_lio_login lio_login;
 	struct isert_verbs verbs;
 	struct isert_poller poller;
 	struct isert_rq rq;
 	struct isert_sq sq;
 	struct isert_tasks tasks;
 	struct isert_window window;
-	struct isert_rejects rejects;
+	struct isert_unexpected unexpected;
 	struct isert_stats stats;
 	struct isert_dispatcher dispatcher;
 	struct isert_luns luns;
@@ -56,6 +58,7 @@ static void isert_conn_release(struct kobject *kobj)
 	cancel_delayed_work_sync(&conn->login_work);
 	cancel_work_sync(&conn->receive_work);
 
+	isert_history_add(conn);
 	isert_text_free(conn);
 	isert_login_free(conn->login);
 	isert_sq_free(conn->sq);
@@ -78,13 +81,14 @@ static void isert_parts_link(struct isert_parts *parts)
 	struct isert_conn *conn = &parts->conn;
 
 	conn->pool = &parts->pool;
+	conn->lio_login = &parts->lio_login;
 	conn->verbs = &parts->verbs;
 	conn->poller = &parts->poller;
 	conn->rq = &parts->rq;
 	conn->sq = &parts->sq;
 	conn->tasks = &parts->tasks;
 	conn->window = &parts->window;
-	conn->rejects = &parts->rejects;
+	conn->unexpected = &parts->unexpected;
 	conn->stats = &parts->stats;
 	conn->dispatcher = &parts->dispatcher;
 	conn->luns = &parts->luns;

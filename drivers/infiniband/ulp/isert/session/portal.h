@@ -2,13 +2,13 @@
 #ifndef ISERT_PORTAL_H
 #define ISERT_PORTAL_H
 
-#include "base/lio.h"
+#include "lio/transport.h"
 
-int isert_portals_init(void);
-void isert_portals_exit(void);
+void isert_portals_init(void);
 
-int isert_setup_np(struct iscsi_np *np, struct sockaddr_storage *address);
-int isert_accept_np(struct iscsi_np *np, struct iscsit_conn *lio);
-void isert_free_np(struct iscsi_np *np);
+/* For struct isert_transport_ops. */
+struct isert_portal *isert_portal_open(const struct sockaddr_storage *address);
+struct isert_conn *isert_portal_accept(struct isert_portal *portal);
+void isert_portal_close(struct isert_portal *portal);
 
 #endif /* ISERT_PORTAL_H */

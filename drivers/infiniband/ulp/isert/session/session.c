@@ -4,15 +4,14 @@
  * teardown. The adapter's half, in cm.c, comes first and waits for no backend.
  */
 #include "request/control.h"
+#include "request/logout.h"
 #include "request/receiver.h"
 #include "session/backlog.h"
 #include "session/login.h"
 #include "session/negotiate.h"
-#include "session/replace.h"
 #include "session/session.h"
 #include "task/dispatch.h"
 #include "task/luns.h"
-#include "task/quirks.h"
 #include "task/window.h"
 #include "verbs/qp.h"
 
@@ -26,12 +25,25 @@ static int isert_session_alloc(struct isert_conn *conn, u32 buffers)
 		isert_dispatch_start(conn);
 		err = isert_pool_init(conn->pool, conn->verbs->max_entry_len) ?:
 		      isert_tasks_start(conn) ?:
-		      isert_control_start(conn);
+		      isert_control_start(conn) ?:
+		      isert_logout_start(conn);
 	}
 	if (!err)
 		isert_rq_switch(conn, buffers);
 	mutex_unlock(&conn->verbs->lock);
 	return err;
+}
+
+/*
+ * A login replaces the session that has its initiator name and ISID. LIO would wait until
+ * the backends had finished that session's commands, and with it the portal's thread and
+ * every login to the portal group. If the session is one of ours, nothing need wait: the
+ * fence keeps its writes from landing late. So we end it ourselves.
+ */
+static void isert_session_replace(struct isert_conn *older)
+{
+	isert_conn_fail(older, ISERT_CAUSE_REPLACED,
+			"replaced by a new login of the same initiator port");
 }
 
 static int isert_session_start(struct isert_conn *conn)
@@ -56,7 +68,8 @@ static int isert_session_start(struct isert_conn *conn)
 		return isert_login_lacks_memory(conn, -ENOMEM);
 
 	isert_window_start(conn);
-	isert_replace_older(conn);
+	isert_lio_visit_replaced(conn, isert_session_replace);
+	isert_conn_note_login(conn);
 	isert_login_accept(conn);
 	if (isert_conn_advance(conn, ISERT_FULL_FEATURE)) {
 		isert_backlog_remove(conn);
@@ -66,21 +79,16 @@ static int isert_session_start(struct isert_conn *conn)
 	return 0;
 }
 
-/* In LIO's receive thread, once the session is registered. Returning closes the connection. */
-void isert_get_rx_pdu(struct iscsit_conn *lio)
+void isert_session_serve(struct isert_conn *conn)
 {
-	struct isert_conn *conn = lio->context;
-
 	isert_session_start(conn);
 	if (wait_for_completion_interruptible(&conn->closing))
-		isert_conn_fail(conn, "ended by the administrator or by a new login");
+		isert_conn_fail(conn, ISERT_CAUSE_ADMINISTRATOR,
+				"ended by the administrator or by a new login");
 }
 
-/* LIO's threads have stopped, or the login has failed. */
-void isert_wait_conn(struct iscsit_conn *lio)
+void isert_session_wait(struct isert_conn *conn)
 {
-	struct isert_conn *conn = lio->context;
-
 	if (!conn->tasks->count) {
 		isert_login_abort(conn);
 		return;
@@ -95,11 +103,8 @@ void isert_wait_conn(struct iscsit_conn *lio)
 	isert_luns_destroy(conn);
 }
 
-void isert_free_conn(struct iscsit_conn *lio)
+void isert_session_release(struct isert_conn *conn)
 {
-	struct isert_conn *conn = lio->context;
-
-	isert_quirk_skip_time2retain(lio);
 	isert_login_detach(conn);
 	kobject_put(&conn->kobj);
 }

@@ -2,10 +2,11 @@
 #ifndef ISERT_SESSION_H
 #define ISERT_SESSION_H
 
-struct iscsit_conn;
+struct isert_conn;
 
-void isert_get_rx_pdu(struct iscsit_conn *lio);
-void isert_wait_conn(struct iscsit_conn *lio);
-void isert_free_conn(struct iscsit_conn *lio);
+/* For struct isert_transport_ops. */
+void isert_session_serve(struct isert_conn *conn);
+void isert_session_wait(struct isert_conn *conn);
+void isert_session_release(struct isert_conn *conn);
 
 #endif /* ISERT_SESSION_H */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * /sys/kernel/isert; see Documentation/ABI. The attributes read only the
+ * A connection's files in sysfs; see Documentation/ABI. The attributes read only the
  * connection itself, without locks, and never LIO's objects or the adapter's.
  */
+#include "base/sysfs.h"
+#include "request/logout.h"
 #include "request/receiver.h"
 #include "session/sysfs.h"
 #include "task/luns.h"
@@ -10,10 +12,6 @@
 #include "verbs/cq.h"
 #include "verbs/qp.h"
 #include "verbs/rq.h"
-
-static struct kobject *isert_dir;
-struct kobject *isert_portals_dir;
-struct kobject *isert_connections_dir;
 
 static const char *isert_state_name(const struct isert_conn *conn)
 {
@@ -40,57 +38,76 @@ static u64 isert_memory(const struct isert_conn *conn)
 {
 	const struct isert_rq *rq = conn->rq;
 
-	return sizeof(*conn) + isert_stock_cost(&rq->stock.layout, rq->stock.count) +
-	       isert_stock_cost(&rq->next.layout, rq->next.count) +
+	return sizeof(*conn) + isert_stock_cost(&rq->stock, rq->stock.count) +
+	       isert_stock_cost(&rq->next, rq->next.count) +
 	       conn->luns->count * sizeof(struct isert_nexus) +
 	       conn->tasks->count * (sizeof(struct isert_task) + sizeof(struct isert_tx)) +
 	       ((u64)atomic_long_read(&conn->pool->owned_pages) << PAGE_SHIFT);
 }
-
-/* A number may be out of date by the time that it is read anyway. */
-#define ISERT_NUMBER_ATTR(name, value) ISERT_ATTR(conn, name, "%llu", data_race((u64)(value)))
 
 ISERT_ATTR(conn, state, "%s", isert_state_name(conn));
 ISERT_ATTR(conn, portal, "%s", conn->origin->address);
 ISERT_ATTR(conn, local_address, "%pISpc", &conn->local);
 ISERT_ATTR(conn, peer_address, "%pISpc", &conn->peer);
 ISERT_ATTR(conn, device, "%s", conn->device_name);
-ISERT_NUMBER_ATTR(port, conn->port);
-ISERT_NUMBER_ATTR(completion_vector, conn->poller->comp_vector);
+ISERT_NUMBER_ATTR(conn, port, conn->port);
+ISERT_NUMBER_ATTR(conn, completion_vector, conn->poller->comp_vector);
 ISERT_ATTR(conn, initiator_name, "%s", conn->params.initiator_name);
 ISERT_ATTR(conn, target_name, "%s", conn->params.target_name);
+ISERT_ATTR(conn, isid, "%6phN", conn->params.isid);
 ISERT_ATTR(conn, session_type, "%s", isert_session_type(conn));
 
-ISERT_NUMBER_ATTR(remote_invalidation, conn->remote_invalidation);
-ISERT_NUMBER_ATTR(read_depth, conn->sq->read_depth);
-ISERT_NUMBER_ATTR(queue_depth, conn->params.queue_depth);
-ISERT_NUMBER_ATTR(window, conn->params.window);
-ISERT_NUMBER_ATTR(recv_segment_length, conn->params.recv_segment_len);
-ISERT_NUMBER_ATTR(send_segment_length, conn->params.send_segment_len);
-ISERT_NUMBER_ATTR(first_burst_length, conn->params.first_burst_len);
-ISERT_NUMBER_ATTR(immediate_data, conn->params.max_immediate_len != 0);
-ISERT_NUMBER_ATTR(initial_r2t, conn->params.initial_r2t);
-ISERT_NUMBER_ATTR(protection, conn->params.protection);
+ISERT_NUMBER_ATTR(conn, remote_invalidation, conn->remote_invalidation);
+ISERT_NUMBER_ATTR(conn, read_depth, conn->sq->read_depth);
+ISERT_NUMBER_ATTR(conn, queue_depth, conn->params.queue_depth);
+ISERT_NUMBER_ATTR(conn, window, conn->params.window);
+ISERT_NUMBER_ATTR(conn, recv_segment_length, conn->params.recv_segment_len);
+ISERT_NUMBER_ATTR(conn, send_segment_length, conn->params.send_segment_len);
+ISERT_NUMBER_ATTR(conn, first_burst_length, conn->params.first_burst_len);
+ISERT_NUMBER_ATTR(conn, immediate_data, conn->params.max_immediate_len != 0);
+ISERT_NUMBER_ATTR(conn, initial_r2t, conn->params.initial_r2t);
+ISERT_NUMBER_ATTR(conn, protection, conn->params.protection);
 
-ISERT_NUMBER_ATTR(send_queue_size, conn->verbs->sizes.sq);
-ISERT_NUMBER_ATTR(send_queue_used, isert_credit_used(&conn->sq->slots));
-ISERT_NUMBER_ATTR(send_queue_peak, conn->sq->slots.peak);
-ISERT_NUMBER_ATTR(send_queue_waits, conn->sq->waits);
-ISERT_NUMBER_ATTR(recv_queue_size, conn->verbs->sizes.rq);
-ISERT_NUMBER_ATTR(recv_buffers, conn->rq->stock.count);
-ISERT_NUMBER_ATTR(recv_buffers_used, isert_rq_used(conn->rq));
-ISERT_NUMBER_ATTR(recv_buffers_peak, conn->rq->peak_used);
-ISERT_NUMBER_ATTR(commands_active, isert_tasks_active(conn));
-ISERT_NUMBER_ATTR(commands_peak, conn->tasks->peak_active);
-ISERT_NUMBER_ATTR(tag_waits, conn->receiver->task_waits);
-ISERT_NUMBER_ATTR(luns, conn->luns->count);
-ISERT_NUMBER_ATTR(memory_bytes, isert_memory(conn));
-ISERT_NUMBER_ATTR(cached_bytes, conn->pool->cached_pages << PAGE_SHIFT);
+ISERT_NUMBER_ATTR(conn, send_queue_size, conn->verbs->sizes.sq);
+ISERT_NUMBER_ATTR(conn, send_queue_used, isert_credit_used(&conn->sq->slots));
+ISERT_NUMBER_ATTR(conn, send_queue_peak, conn->sq->slots.peak);
+ISERT_NUMBER_ATTR(conn, send_queue_waits, conn->sq->waits);
+ISERT_NUMBER_ATTR(conn, recv_queue_size, conn->verbs->sizes.rq);
+ISERT_NUMBER_ATTR(conn, recv_buffers, conn->rq->stock.count);
+ISERT_NUMBER_ATTR(conn, recv_buffers_used, isert_rq_used(conn->rq));
+ISERT_NUMBER_ATTR(conn, recv_buffers_peak, conn->rq->peak_used);
+ISERT_NUMBER_ATTR(conn, commands_active, isert_tasks_active(conn));
+ISERT_NUMBER_ATTR(conn, commands_peak, conn->tasks->peak_active);
+ISERT_NUMBER_ATTR(conn, tag_waits, conn->receiver->task_waits);
+ISERT_NUMBER_ATTR(conn, luns, conn->luns->count);
+ISERT_NUMBER_ATTR(conn, memory_bytes, isert_memory(conn));
+ISERT_NUMBER_ATTR(conn, cached_bytes, conn->pool->cached_pages << PAGE_SHIFT);
 
-ISERT_NUMBER_ATTR(commands, conn->stats->commands);
-ISERT_NUMBER_ATTR(read_bytes, atomic64_read(&conn->stats->read_bytes));
-ISERT_NUMBER_ATTR(write_bytes, atomic64_read(&conn->stats->write_bytes));
-ISERT_NUMBER_ATTR(errors, atomic64_read(&conn->errors));
+ISERT_NUMBER_ATTR(conn, commands, conn->stats->commands);
+ISERT_NUMBER_ATTR(conn, read_bytes, atomic64_read(&conn->stats->read_bytes));
+ISERT_NUMBER_ATTR(conn, write_bytes, atomic64_read(&conn->stats->write_bytes));
+ISERT_NUMBER_ATTR(conn, errors, atomic64_read(&conn->errors));
+
+static ssize_t disconnect_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)
+{
+	struct isert_conn *conn = container_of(kobj, struct isert_conn, kobj);
+
+	return sysfs_emit(buf, "%u\n", isert_logout_grace(conn));
+}
+
+static ssize_t disconnect_store(struct kobject *kobj, struct kobj_attribute *attr, const char *buf,
+				size_t len)
+{
+	u16 seconds;
+	int err = kstrtou16(buf, 10, &seconds);
+
+	if (err)
+		return err;
+	isert_logout_demand(container_of(kobj, struct isert_conn, kobj), seconds);
+	return len;
+}
+
+static struct kobj_attribute disconnect_attr = __ATTR_RW(disconnect);
 
 static struct attribute *isert_conn_attrs[] = {
 	&state_attr.attr,
@@ -102,6 +119,7 @@ static struct attribute *isert_conn_attrs[] = {
 	&completion_vector_attr.attr,
 	&initiator_name_attr.attr,
 	&target_name_attr.attr,
+	&isid_attr.attr,
 	&session_type_attr.attr,
 	&remote_invalidation_attr.attr,
 	&read_depth_attr.attr,
@@ -131,6 +149,7 @@ static struct attribute *isert_conn_attrs[] = {
 	&read_bytes_attr.attr,
 	&write_bytes_attr.attr,
 	&errors_attr.attr,
+	&disconnect_attr.attr,
 	NULL,
 };
 
@@ -142,54 +161,3 @@ const struct attribute_group *isert_conn_groups[] = {
 	&isert_conn_group,
 	NULL,
 };
-
-#define ISERT_BUDGET_ATTR(name, figure)								\
-static ssize_t name##_show(struct kobject *kobj, struct kobj_attribute *attr, char *buf)	\
-{												\
-	return sysfs_emit(buf, "%llu\n", isert_budget_read().figure);				\
-}												\
-static struct kobj_attribute name##_attr = __ATTR_RO(name)
-
-ISERT_BUDGET_ATTR(limit_bytes, limit);
-ISERT_BUDGET_ATTR(used_bytes, used);
-ISERT_BUDGET_ATTR(peak_bytes, peak);
-ISERT_BUDGET_ATTR(reserved_bytes, reserved);
-ISERT_BUDGET_ATTR(waiting, waiting);
-ISERT_BUDGET_ATTR(waits, waits);
-
-static struct attribute *isert_budget_attrs[] = {
-	&limit_bytes_attr.attr,
-	&used_bytes_attr.attr,
-	&peak_bytes_attr.attr,
-	&reserved_bytes_attr.attr,
-	&waiting_attr.attr,
-	&waits_attr.attr,
-	NULL,
-};
-
-static const struct attribute_group isert_budget_group = {
-	.name = "memory",
-	.attrs = isert_budget_attrs,
-};
-
-void isert_sysfs_exit(void)
-{
-	kobject_put(isert_connections_dir);
-	kobject_put(isert_portals_dir);
-	kobject_put(isert_dir);
-}
-
-int isert_sysfs_init(void)
-{
-	isert_dir = kobject_create_and_add("isert", kernel_kobj);
-	if (!isert_dir)
-		return -ENOMEM;
-
-	isert_portals_dir = kobject_create_and_add("portals", isert_dir);
-	isert_connections_dir = kobject_create_and_add("connections", isert_dir);
-	if (isert_portals_dir && isert_connections_dir &&
-	    !sysfs_create_group(isert_dir, &isert_budget_group))
-		return 0;
-	isert_sysfs_exit();
-	return -ENOMEM;
-}

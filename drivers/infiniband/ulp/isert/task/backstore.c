@@ -9,6 +9,7 @@ static void isert_backstore_free(struct isert_backstore *backstore)
 {
 	int kind;
 
+	isert_stall_watch_stop(&backstore->stall_watch);
 	isert_gate_destroy(&backstore->gate);
 	isert_account_close(&backstore->account);
 	if (backstore->wq)
@@ -30,6 +31,16 @@ static struct isert_backend_traits isert_data_traits(const struct se_device *se_
 	};
 }
 
+/* The device behind LUN 0 of an initiator that has none is in no directory. */
+static void isert_backstore_name(char name[ISERT_NAME_LEN], const struct se_device *se_dev)
+{
+	char raw[ISERT_NAME_LEN];
+
+	snprintf(raw, sizeof(raw), "%s/%s", se_dev->transport->name,
+		 se_dev->dev_group.cg_item.ci_name ?: "(none)");
+	isert_keys_copy_name(name, raw);
+}
+
 static struct isert_backstore *isert_backstore_create(const struct se_device *se_dev)
 {
 	struct isert_backstore *backstore = kzalloc(sizeof(*backstore), ISERT_GFP);
@@ -44,6 +55,8 @@ static struct isert_backstore *isert_backstore_create(const struct se_device *se
 	isert_account_open(&backstore->account);
 	isert_gate_init(&backstore->gate);
 	isert_tmr_queue_init(&backstore->tmrs);
+	isert_backstore_name(backstore->name, se_dev);
+	isert_stall_watch_start(&backstore->stall_watch, &backstore->gate.set, backstore->name);
 
 	/* Its own, since a queue runs only so many items on a CPU, asleep or not. */
 	wq = alloc_workqueue("isert_be", WQ_PERCPU, WQ_MAX_ACTIVE);

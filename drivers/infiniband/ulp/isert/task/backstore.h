@@ -5,6 +5,7 @@
 #include <linux/kref.h>
 
 #include "task/gate.h"
+#include "task/stall.h"
 #include "task/tmr.h"
 
 /* What all iSER sessions share for one of LIO's devices. Each of their nexuses holds it. */
@@ -13,6 +14,7 @@ struct isert_backstore {
 	const struct se_device *se_dev;
 	u64 creation_time;
 
+	char name[ISERT_NAME_LEN];	/* like iblock/disk0 */
 	struct kref ref;
 	struct list_head node;
 	struct workqueue_struct *wq;
@@ -20,6 +22,7 @@ struct isert_backstore {
 	struct isert_account account;
 	struct isert_gate gate;
 	struct isert_tmr_queue tmrs;
+	struct isert_stall_watch stall_watch;
 };
 
 static inline bool isert_backstore_is(const struct isert_backstore *backstore,

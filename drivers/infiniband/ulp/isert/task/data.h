@@ -36,7 +36,7 @@ static inline void isert_data_plan(struct isert_task *task)
 static inline bool isert_data_can_lend(struct isert_conn *conn, const struct isert_recv *recv,
 				       u32 len)
 {
-	return recv->pdu.data_len && conn->rq->stock.layout.aligned && !recv->pdu.ahs_len &&
+	return recv->pdu.data_len && conn->rq->stock.lendable && !recv->pdu.ahs_len &&
 	       (recv->pdu.data_len == len || PAGE_ALIGNED(recv->pdu.data_len)) &&
 	       isert_window_may_lend(conn);
 }

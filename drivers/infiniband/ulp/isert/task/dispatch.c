@@ -8,14 +8,12 @@
 static void isert_dispatch_add(struct isert_conn *conn, const struct cpumask *near)
 {
 	struct isert_dispatcher *dispatcher = conn->dispatcher;
-	struct iscsit_conn *lio = conn->lio;
-	/* LIO has chosen that one by turns, so sessions begin in different places. */
-	unsigned int cpu, first = cpumask_first(lio->conn_cpumask) % nr_cpu_ids;
+	/* So sessions begin in different places. */
+	unsigned int cpu, first = isert_lio_first_cpu(conn);
 
 	for_each_cpu_wrap(cpu, near, first)
 		if (dispatcher->count < ISERT_SESSION_CPUS && cpu_online(cpu) &&
-		    cpumask_test_cpu(cpu, lio->allowed_cpumask) &&
-		    housekeeping_cpu(cpu, HK_TYPE_DOMAIN))
+		    isert_lio_allows_cpu(conn, cpu) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN))
 			dispatcher->cpus[dispatcher->count++] = cpu;
 }
 

@@ -21,7 +21,7 @@ static inline void isert_execute(struct isert_task *task)
 		return;
 	}
 
-	trace_isert_task_execute(task->conn->id, task->itt, se_cmd->data_length);
+	trace_isert_task_execute(task->conn->id, se_cmd, se_cmd->data_length);
 	isert_data_hand_over(task);
 	if (has_data_out) {
 		reason = unlikely(task->wire.sg) ? isert_pi_separate(task) : TCM_NO_SENSE;

@@ -39,7 +39,7 @@ static u32 isert_build_status(struct isert_conn *conn, struct isert_send *send)
 	struct iscsi_scsi_rsp *rsp = isert_build_response(conn, task, ISCSI_OP_SCSI_CMD_RSP);
 	u32 flags = task->se_cmd.se_cmd_flags, len = ISERT_HDR_LEN;
 
-	isert_count_response(conn);
+	isert_lio_count_response(conn);
 	rsp->cmd_status = task->se_cmd.scsi_status;
 	if (unlikely(flags & (SCF_OVERFLOW_BIT | SCF_UNDERFLOW_BIT))) {
 		rsp->flags |= flags & SCF_OVERFLOW_BIT ? ISCSI_FLAG_CMD_OVERFLOW :
@@ -60,23 +60,52 @@ static const struct isert_send_ops isert_status_ops = {
 	.lazy = true,
 };
 
+static void isert_sample_sent(struct isert_conn *conn, struct isert_send *send)
+{
+	struct isert_task *task = isert_task_of_send(send);
+	struct isert_kind_tally *tally = isert_tally_of(&task->nexus->tally, task);
+
+	spin_lock(&conn->tasks->lock);
+	if (!isert_conn_closing(conn))
+		isert_histogram_add(&tally->stages[ISERT_STAGE_FABRIC],
+				    task->times.fetching + local_clock() - task->times.finished);
+	spin_unlock(&conn->tasks->lock);
+	isert_task_put(task);
+}
+
+static const struct isert_send_ops isert_sample_ops = {
+	.build = isert_build_status,
+	.done = isert_sample_sent,
+};
+
 /* Gives up the response's reference, at once or when it has been sent. The caller has another. */
 static inline void isert_fabric_answer(struct isert_task *task, bool may_post)
 {
+	const struct isert_send_ops *ops = &isert_status_ops;
+	struct isert_kind_tally *tally = NULL;
 	struct isert_conn *conn = task->conn;
+
+	if (likely(task->nexus)) {
+		task->times.finished = local_clock();
+		tally = isert_tally_of(&task->nexus->tally, task);
+		if (isert_tally_wants_sample(tally))
+			ops = &isert_sample_ops;
+	}
 
 	if (unlikely(task->silenced)) {
 		isert_window_release(conn, task);
 		isert_window_announce(conn);
 		isert_task_put(task);
 	} else if (may_post && isert_tasks_active(conn) < ISERT_MIN_BATCH) {
-		isert_sq_stage(conn, &task->send, &isert_status_ops);
+		isert_sq_stage(conn, &task->send, ops);
 		isert_sq_run(conn);
 	} else {
-		isert_sq_queue(conn, &task->send, &isert_status_ops);
+		isert_sq_queue(conn, &task->send, ops);
 	}
 
 	spin_lock(&conn->tasks->lock);
+	if (likely(tally))
+		isert_tally_command(tally, task);
 	isert_task_answered(task);
 	spin_unlock(&conn->tasks->lock);
 }
@@ -123,7 +152,7 @@ static int isert_queue_status(struct se_cmd *se_cmd)
 {
 	struct isert_task *task = isert_task_of(se_cmd);
 
-	trace_isert_task_respond(task->conn->id, task->itt, 0);
+	trace_isert_task_respond(task->conn->id, se_cmd, 0);
 	isert_fabric_conclude(task);
 	return 0;
 }
@@ -150,7 +179,7 @@ static int isert_queue_data_in(struct se_cmd *se_cmd)
 		task->send.rw = &task->rw;
 		isert_count_read(task->conn, len);
 	}
-	trace_isert_task_respond(task->conn->id, task->itt, len);
+	trace_isert_task_respond(task->conn->id, se_cmd, len);
 	isert_fabric_conclude(task);
 	return 0;
 }
@@ -171,7 +200,7 @@ static void isert_aborted_task(struct se_cmd *se_cmd)
 		isert_queue_tm_rsp(se_cmd);
 		return;
 	}
-	trace_isert_task_abort(task->conn->id, task->itt, 0);
+	trace_isert_task_abort(task->conn->id, se_cmd, 0);
 	task->silenced = true;
 	isert_fabric_conclude(task);
 }
@@ -209,7 +238,7 @@ static const struct target_core_fabric_ops isert_fabric_ops = {
 /* Gives the core its reference. Needs task->itt, ->attribute and ->expected_len. */
 void isert_fabric_init(struct isert_task *task, struct scsi_lun *lun, enum dma_data_direction dir)
 {
-	struct se_session *se_sess = task->conn->lio->sess->se_sess;
+	struct se_session *se_sess = isert_lio_se_sess(task->conn);
 	struct se_cmd *se_cmd = &task->se_cmd;
 
 	if (unlikely(se_cmd->scsi_sense_length))
@@ -230,8 +259,12 @@ void isert_fabric_refuse(struct isert_task *task, sense_reason_t reason)
 {
 	struct se_cmd *se_cmd = &task->se_cmd;
 
-	if (task->nexus)
+	if (task->nexus) {
+		spin_lock(&task->conn->tasks->lock);
+		isert_tally_of(&task->nexus->tally, task)->failed++;
+		spin_unlock(&task->conn->tasks->lock);
 		isert_nexus_put(task->nexus);
+	}
 	task->nexus = NULL;
 	isert_task_move(task, ISERT_TASK_DISCARDING);
 

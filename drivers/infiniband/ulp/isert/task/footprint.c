@@ -64,7 +64,7 @@ static struct se_lun *isert_find_named_lun(struct isert_task *task, const u8 *na
 	struct se_lun *se_lun = NULL;
 
 	rcu_read_lock();
-	isert_for_each_mapping(entry, task->conn->lio) {
+	isert_for_each_mapping(entry, task->conn) {
 		struct se_device *se_dev = isert_mapping_device(entry);
 
 		if ((!found || entry->mapped_lun == task->nexus->lun) && se_dev &&

@@ -4,6 +4,7 @@
  * of those is cleared away each time that their number has doubled.
  */
 #include "task/luns.h"
+#include "task/sysfs.h"
 
 void isert_luns_init(struct isert_luns *luns)
 {
@@ -25,12 +26,15 @@ static struct isert_nexus *isert_luns_add(struct isert_conn *conn, u64 lun,
 		return NULL;
 	}
 
-	*nexus = (struct isert_nexus){
-		.conn = conn,
-		.backstore = backstore,
-		.gate = &backstore->gate,
-		.lun = lun,
-	};
+	nexus->conn = conn;
+	nexus->backstore = backstore;
+	nexus->gate = &backstore->gate;
+	nexus->lun = lun;
+	if (isert_nexus_publish(nexus)) {
+		kobject_put(&nexus->kobj);
+		isert_backstore_put(backstore);
+		return NULL;
+	}
 	isert_nexus_attach(nexus, &backstore->gate.set, backstore->crews);
 	isert_bin_open(&nexus->bin, conn->pool, &backstore->account, &conn->receive_work);
 	hash_add(conn->luns->table, &nexus->table_node, lun);
@@ -40,12 +44,13 @@ static struct isert_nexus *isert_luns_add(struct isert_conn *conn, u64 lun,
 
 static void isert_luns_remove(struct isert_luns *luns, struct isert_nexus *nexus)
 {
+	kobject_del(&nexus->kobj);
 	hash_del(&nexus->table_node);
 	WRITE_ONCE(luns->count, luns->count - 1);
 	isert_nexus_detach(nexus, &nexus->gate->set);
 	isert_bin_close(&nexus->bin);
 	isert_backstore_put(nexus->backstore);
-	kfree(nexus);
+	kobject_put(&nexus->kobj);
 }
 
 static bool isert_nexus_is_mapped(const struct isert_nexus *nexus)
@@ -54,7 +59,7 @@ static bool isert_nexus_is_mapped(const struct isert_nexus *nexus)
 	bool mapped = false;
 
 	rcu_read_lock();
-	isert_for_each_mapping(entry, nexus->conn->lio) {
+	isert_for_each_mapping(entry, nexus->conn) {
 		struct se_device *se_dev = isert_mapping_device(entry);
 
 		mapped |= se_dev && isert_nexus_is(nexus, entry->mapped_lun, se_dev);

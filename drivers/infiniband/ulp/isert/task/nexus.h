@@ -2,6 +2,7 @@
 #ifndef ISERT_NEXUS_H
 #define ISERT_NEXUS_H
 
+#include "task/tally.h"
 #include "task/worker.h"
 
 struct isert_backstore;
@@ -24,6 +25,8 @@ struct isert_nexus {
 	struct isert_bin bin;
 	struct list_head set_node;
 	struct hlist_node table_node;	/* luns.c */
+	struct kobject kobj;		/* its last reference frees the nexus */
+	struct isert_tally tally;
 };
 
 static inline void isert_nexus_get(struct isert_nexus *nexus)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Ways round faults of LIO that would hang a portal group, harm a LUN, or waste memory. */
+/* Ways round faults of the target core that would harm a LUN or the host. */
 #include "task/quirks.h"
 
 static int isert_stand_in_ignore(struct se_cmd *se_cmd)
@@ -126,28 +126,4 @@ void isert_quirk_cap_mode_sense(struct se_cmd *se_cmd)
 	if (cdb[0] == MODE_SENSE_10)
 		put_unaligned_be16(min_t(u32, get_unaligned_be16(cdb + allocation_len_offset),
 					 PAGE_SIZE), cdb + allocation_len_offset);
-}
-
-/*
- * A session ends with its connection, yet LIO starts Time2Retain if a new login is
- * replacing it. That timer would do nothing, but can deadlock on the portal group's
- * locks. LIO does not start it for a session that is being continued.
- */
-void isert_quirk_skip_time2retain(struct iscsit_conn *lio)
-{
-	if (lio->conn_state == TARG_CONN_STATE_CLEANUP_WAIT)
-		atomic_set(&lio->sess->session_continuation, 1);
-}
-
-/*
- * Before it has authenticated anybody, LIO allocates two commands of its own for each slot of
- * the window: 2 MiB at its deepest. We use one at a time, and only for SendTargets.
- */
-int isert_quirk_shed_tags(struct iscsit_conn *lio)
-{
-	struct se_session *se_sess = lio->sess->se_sess;
-
-	sbitmap_queue_free(&se_sess->sess_tag_pool);
-	kvfree(se_sess->sess_cmd_map);
-	return transport_alloc_session_tags(se_sess, 1, sizeof(struct iscsit_cmd));
 }

@@ -8,7 +8,5 @@ void isert_quirk_leave_ordering(struct se_cmd *se_cmd);
 void isert_quirk_guard_caw(struct isert_task *task);
 void isert_quirk_cap_block_limits(struct isert_task *task);
 void isert_quirk_cap_mode_sense(struct se_cmd *se_cmd);
-void isert_quirk_skip_time2retain(struct iscsit_conn *lio);
-int isert_quirk_shed_tags(struct iscsit_conn *lio);
 
 #endif /* ISERT_QUIRKS_H */

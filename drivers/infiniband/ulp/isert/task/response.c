@@ -2,12 +2,12 @@
 /* What all responses share, and Rejects. */
 #include "task/response.h"
 
-/* In ->build(): makes task->text, which is padded with zeroes, the data segment. */
-void isert_attach_text(struct isert_task *task)
+/* Queues a response whose data segment is task->text, which is padded with zeroes. */
+void isert_queue_with_text(struct isert_task *task, const struct isert_send_ops *ops)
 {
-	hton24(task->send.tx->hdr.bhs.dlength, task->text_len);
 	task->send.payload = task->text;
 	task->send.payload_len = ALIGN(task->text_len, ISCSI_PAD_LEN);
+	isert_sq_queue(task->conn, &task->send, ops);
 }
 
 static u32 isert_build_reject(struct isert_conn *conn, struct isert_send *send)
@@ -26,13 +26,19 @@ static const struct isert_send_ops isert_reject_ops = {
 	.done = isert_task_sent,
 };
 
+/* In ->build() of each PDU that isert_admit_unexpected() has let pass, before its header. */
+void isert_note_unexpected(struct isert_conn *conn)
+{
+	struct isert_unexpected *unexpected = conn->unexpected;
+
+	WRITE_ONCE(unexpected->last_stat_sn, isert_lio_stat_sn(conn));
+	/* Pairs with isert_admit_unexpected(). */
+	smp_store_release(&unexpected->built, unexpected->built + 1);
+}
+
 static u32 isert_build_unexpected_reject(struct isert_conn *conn, struct isert_send *send)
 {
-	struct isert_rejects *rejects = conn->rejects;
-
-	WRITE_ONCE(rejects->last_stat_sn, conn->lio->stat_sn);
-	/* Pairs with isert_may_send_unexpected(). */
-	smp_store_release(&rejects->built, rejects->built + 1);
+	isert_note_unexpected(conn);
 	return isert_build_reject(conn, send);
 }
 
@@ -60,16 +66,19 @@ void isert_reject(struct isert_conn *conn, struct isert_task *task, const struct
 }
 
 /* An unexpected PDU counts until ExpStatSN passes it. One is kept for the keepalive. */
-static bool isert_may_send_unexpected(struct isert_conn *conn)
+bool isert_admit_unexpected(struct isert_conn *conn)
 {
-	struct isert_rejects *rejects = conn->rejects;
+	struct isert_unexpected *unexpected = conn->unexpected;
 	u32 limit = conn->keys.max_unexpected;
 
-	/* Pairs with isert_build_unexpected_reject(). */
-	if (smp_load_acquire(&rejects->built) == rejects->queued &&
-	    iscsi_sna_gt(conn->lio->exp_statsn, READ_ONCE(rejects->last_stat_sn)))
-		rejects->acknowledged = rejects->queued;
-	return !limit || rejects->queued - rejects->acknowledged < limit - 1;
+	/* Pairs with isert_note_unexpected(). */
+	if (smp_load_acquire(&unexpected->built) == unexpected->queued &&
+	    iscsi_sna_gt(isert_lio_exp_stat_sn(conn), READ_ONCE(unexpected->last_stat_sn)))
+		unexpected->acknowledged = unexpected->queued;
+	if (limit && unexpected->queued - unexpected->acknowledged >= limit - 1)
+		return false;
+	unexpected->queued++;
+	return true;
 }
 
 /*
@@ -80,10 +89,8 @@ void isert_reject_unexpected(struct isert_conn *conn, struct isert_task *task,
 			     const struct iscsi_hdr *bhs, u8 reason, const char *why)
 {
 	isert_note_reject(conn, task, bhs, reason, why);
-	if (!isert_may_send_unexpected(conn)) {
+	if (isert_admit_unexpected(conn))
+		isert_sq_queue(conn, &task->send, &isert_unexpected_reject_ops);
+	else
 		isert_task_put(task);
-		return;
-	}
-	conn->rejects->queued++;
-	isert_sq_queue(conn, &task->send, &isert_unexpected_reject_ops);
 }

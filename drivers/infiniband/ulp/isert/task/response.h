@@ -4,8 +4,8 @@
 
 #include "task/window.h"
 
-/* Rejects that count against MaxOutstandingUnexpectedPDUs. */
-struct isert_rejects {
+/* PDUs that count against MaxOutstandingUnexpectedPDUs. */
+struct isert_unexpected {
 	u32 queued;			/* by the receive context */
 	u32 acknowledged;
 	u32 built;			/* by the post work */
@@ -23,8 +23,8 @@ static inline void *isert_build_header(struct isert_conn *conn, struct isert_sen
 	bhs->opcode = opcode;
 	bhs->flags = ISCSI_FLAG_CMD_FINAL;
 	bhs->itt = itt;
-	bhs->statsn = cpu_to_be32(conn->lio->stat_sn);
-	bhs->exp_cmdsn = cpu_to_be32(isert_window_exp_cmd_sn(conn));
+	bhs->statsn = cpu_to_be32(isert_lio_stat_sn(conn));
+	bhs->exp_cmdsn = cpu_to_be32(isert_lio_exp_cmd_sn(conn));
 	bhs->max_cmdsn = cpu_to_be32(max_cmd_sn);
 	return bhs;
 }
@@ -37,11 +37,13 @@ static inline void *isert_build_response(struct isert_conn *conn, struct isert_t
 
 	isert_window_release(conn, task);
 	bhs = isert_build_header(conn, &task->send, opcode, task->itt);
-	conn->lio->stat_sn++;
+	isert_lio_advance_stat_sn(conn);
 	return bhs;
 }
 
-void isert_attach_text(struct isert_task *task);
+void isert_queue_with_text(struct isert_task *task, const struct isert_send_ops *ops);
+bool isert_admit_unexpected(struct isert_conn *conn);
+void isert_note_unexpected(struct isert_conn *conn);
 void isert_reject(struct isert_conn *conn, struct isert_task *task, const struct iscsi_hdr *bhs,
 		  u8 reason, const char *why);
 void isert_reject_unexpected(struct isert_conn *conn, struct isert_task *task,

@@ -4,7 +4,7 @@
 #define ISERT_STATS_H
 
 #include "base/conn.h"
-#include "base/lio.h"
+#include "lio/session.h"
 
 struct isert_stats {
 	u64 commands;			/* the receive context's */
@@ -14,24 +14,19 @@ struct isert_stats {
 
 static inline void isert_count_command(struct isert_conn *conn)
 {
-	atomic_long_inc(&conn->lio->sess->cmd_pdus);
+	isert_lio_count_command(conn);
 	WRITE_ONCE(conn->stats->commands, conn->stats->commands + 1);
-}
-
-static inline void isert_count_response(struct isert_conn *conn)
-{
-	atomic_long_inc(&conn->lio->sess->rsp_pdus);
 }
 
 static inline void isert_count_read(struct isert_conn *conn, u32 len)
 {
-	atomic_long_add(len, &conn->lio->sess->tx_data_octets);
+	isert_lio_count_read(conn, len);
 	atomic64_add(len, &conn->stats->read_bytes);
 }
 
 static inline void isert_count_write(struct isert_conn *conn, u32 len)
 {
-	atomic_long_add(len, &conn->lio->sess->rx_data_octets);
+	isert_lio_count_write(conn, len);
 	atomic64_add(len, &conn->stats->write_bytes);
 }
 

@@ -150,7 +150,7 @@ void isert_task_free(struct isert_task *task)
 	struct isert_conn *conn = task->conn;
 	struct isert_tasks *tasks = conn->tasks;
 
-	trace_isert_task_free(conn->id, task->itt, 0);
+	trace_isert_task_free(conn->id, task->itt);
 	if (unlikely(task->footprint.known || task->footprint.extents))
 		isert_task_forget_footprint(&task->footprint);
 	if (likely(task->nexus)) {

@@ -5,7 +5,7 @@
 #include <linux/rbtree.h>
 
 #include "base/conn.h"
-#include "base/lio.h"
+#include "lio/session.h"
 #include "verbs/buffer.h"
 #include "verbs/sq.h"
 #include "wire/cdb.h"
@@ -23,6 +23,15 @@ struct isert_footprint {
 	bool published;
 	struct rb_node node;		/* among those published */
 	u64 subtree_last;
+};
+
+/* By local_clock(). */
+struct isert_times {
+	u64 arrived;
+	u64 fetch_began;		/* 0 if all its data came with it */
+	u64 fetching;			/* for how long */
+	u64 started;			/* once it is executing */
+	u64 finished;
 };
 
 /* How a command's data is laid out in memory. */
@@ -59,6 +68,7 @@ struct isert_task {
 	u32 expected_len;
 	u32 epoch;			/* gate.c */
 	unsigned long arrival;		/* in jiffies */
+	struct isert_times times;
 	struct isert_nexus *nexus;	/* referenced; NULL if the command was refused */
 	struct list_head awaiting_node;	/* gather.c */
 	struct llist_head kept;		/* gather.c: Data-Out that waits for memory */

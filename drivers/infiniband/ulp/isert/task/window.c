@@ -11,33 +11,27 @@ static void isert_window_count_luns(struct isert_conn *conn)
 	int count = 0;
 
 	rcu_read_lock();
-	isert_for_each_mapping(entry, conn->lio)
+	isert_for_each_mapping(entry, conn)
 		if (++count > 1)
 			break;
 	rcu_read_unlock();
 	WRITE_ONCE(conn->window->shared, count > 1);
 }
 
-/* Before the last Login Response. LIO has opened the window to the whole queue depth. */
+/* Before the last Login Response. */
 void isert_window_start(struct isert_conn *conn)
 {
-	struct iscsit_session *sess = conn->lio->sess;
-	const struct isert_params *params = &conn->params;
-
-	if (params->discovery)
+	if (conn->params.discovery)
 		return;
-	atomic_sub(params->queue_depth - params->window, &sess->max_cmd_sn);
-	sess->cmdsn_window = params->window;
+	isert_lio_narrow_window(conn, conn->params.window);
 	isert_window_count_luns(conn);
 }
 
 /* In the receive context: steps over the CmdSN of a command that was aborted before its turn. */
 void isert_window_skip(struct isert_conn *conn)
 {
-	struct iscsit_session *sess = conn->lio->sess;
-
-	WRITE_ONCE(sess->exp_cmd_sn, sess->exp_cmd_sn + 1);
-	atomic_inc(&sess->max_cmd_sn);
+	isert_lio_set_exp_cmd_sn(conn, isert_lio_exp_cmd_sn(conn) + 1);
+	isert_lio_advance_max_cmd_sn(conn);
 	isert_window_announce(conn);
 }
 
@@ -52,7 +46,7 @@ void isert_window_announce(struct isert_conn *conn)
 bool isert_window_owes_announcement(struct isert_conn *conn)
 {
 	return xchg(&conn->window->moved, false) &&
-	       READ_ONCE(conn->window->told_max_cmd_sn) != isert_window_max_cmd_sn(conn);
+	       READ_ONCE(conn->window->told_max_cmd_sn) != isert_lio_max_cmd_sn(conn);
 }
 
 static bool isert_window_can_give_back(const struct isert_conn *conn)
@@ -79,7 +73,7 @@ static bool isert_window_give_back(struct isert_conn *conn, struct isert_task *t
 	}
 
 	atomic_inc(&conn->window->given_back);
-	atomic_inc(&conn->lio->sess->max_cmd_sn);
+	isert_lio_advance_max_cmd_sn(conn);
 	WRITE_ONCE(conn->window->moved, true);
 	return true;
 }

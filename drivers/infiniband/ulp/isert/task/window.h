@@ -28,20 +28,10 @@ struct isert_window {
 	u32 told_max_cmd_sn;		/* the post work's */
 };
 
-static inline u32 isert_window_exp_cmd_sn(const struct isert_conn *conn)
-{
-	return READ_ONCE(conn->lio->sess->exp_cmd_sn);
-}
-
-static inline u32 isert_window_max_cmd_sn(const struct isert_conn *conn)
-{
-	return atomic_read(&conn->lio->sess->max_cmd_sn);
-}
-
 /* How many more commands the initiator may send. */
 static inline u32 isert_window_room(const struct isert_conn *conn)
 {
-	return isert_window_max_cmd_sn(conn) - isert_window_exp_cmd_sn(conn) + 1;
+	return isert_lio_max_cmd_sn(conn) - isert_lio_exp_cmd_sn(conn) + 1;
 }
 
 /* Whether slow commands may be keeping another LUN's out. */
@@ -70,14 +60,12 @@ static inline bool isert_window_is_overdrawn(const struct isert_conn *conn)
  */
 static inline void isert_window_accept(struct isert_task *task, const struct iscsi_hdr *bhs)
 {
-	struct iscsit_session *sess = task->conn->lio->sess;
-
 	task->itt = bhs->itt;
-	task->cmd_sn = sess->exp_cmd_sn;
+	task->cmd_sn = isert_lio_exp_cmd_sn(task->conn);
 	if (unlikely(bhs->opcode & ISCSI_OP_IMMEDIATE))
 		return;
 	WRITE_ONCE(task->slot, ISERT_SLOT_HELD);
-	WRITE_ONCE(sess->exp_cmd_sn, task->cmd_sn + 1);
+	isert_lio_set_exp_cmd_sn(task->conn, task->cmd_sn + 1);
 }
 
 /* A command that keeps its receive buffer cannot give its slot back, so some must not. */
@@ -111,7 +99,7 @@ static inline void isert_window_release(struct isert_conn *conn, struct isert_ta
 	if (task->lent)
 		isert_rq_release(conn->rq, isert_window_unlend(task));
 	if (likely(slot == ISERT_SLOT_HELD)) {
-		atomic_inc(&conn->lio->sess->max_cmd_sn);
+		isert_lio_advance_max_cmd_sn(conn);
 	} else if (slot == ISERT_SLOT_GIVEN_BACK) {
 		atomic_dec(&conn->window->given_back);
 		isert_tasks_end_extra(conn);
@@ -121,7 +109,7 @@ static inline void isert_window_release(struct isert_conn *conn, struct isert_ta
 /* In ->build(): returns the MaxCmdSN for the PDU. */
 static inline u32 isert_window_tell(struct isert_conn *conn)
 {
-	u32 max_cmd_sn = isert_window_max_cmd_sn(conn);
+	u32 max_cmd_sn = isert_lio_max_cmd_sn(conn);
 
 	WRITE_ONCE(conn->window->told_max_cmd_sn, max_cmd_sn);
 	return max_cmd_sn;

@@ -187,6 +187,7 @@ static void isert_worker_serve(struct isert_worker *worker, bool may_sleep)
 
 		task = hlist_entry(lane->queued.first, struct isert_task, lane_node);
 		isert_lane_remove(lane, task);
+		task->times.started = local_clock();
 		isert_task_move(task, ISERT_TASK_EXECUTING);
 		more = !hlist_empty(&lane->queued);
 		if (may_sleep && isert_lane_is_untended(lane))

@@ -6,6 +6,8 @@
  * Nothing waits for the completion of a command's status, so that raises no interrupt.
  * It is collected when the next request comes, or when the send queue asks for it.
  */
+#include <linux/sched/clock.h>
+
 #include "verbs/cq.h"
 #include "verbs/rq.h"
 #include "verbs/sq.h"
@@ -44,6 +46,7 @@ static void isert_poller_work(struct work_struct *work)
 	/* Sends first: they free the tasks and the memory that new requests will take. */
 	if (isert_credit_used(&sq->slots) || unlikely(draining))
 		sent = ib_process_cq_direct(poller->send_cq, ISERT_POLL_BUDGET);
+	poller->conn->rq->poll_ns = local_clock();
 	received = ib_process_cq_direct(poller->recv_cq, ISERT_POLL_BUDGET);
 	if (received)
 		isert_rq_announce(poller->conn);

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A connection's PD, CQs and QP, sized to the device. Nothing is shared: with
- * CQs of its own a connection delays no other's completions, and with a PD of
- * its own no other peer can use the keys of its iWARP read buffers.
- */
+/* A connection's QP, sized to the device. With CQs of its own it delays no other's completions. */
 #include <linux/dma-mapping.h>
 #include <linux/moduleparam.h>
 #include <rdma/ib_cm.h>
 
 #include "verbs/cq.h"
+#include "verbs/pd.h"
 #include "verbs/qp.h"
 
 #define ISERT_MAX_SEND_SGES	8
@@ -32,7 +29,8 @@ static void isert_qp_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		isert_conn_fail(conn, "the adapter reported: %s", ib_event_msg(event->event));
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER, "the adapter reported: %s",
+				ib_event_msg(event->event));
 		break;
 	default:
 		break;
@@ -105,7 +103,7 @@ int isert_qp_create(struct isert_conn *conn)
 	if (isert_qp_max_segment_len(verbs) < ISERT_LOGIN_TEXT_LEN)
 		return -EOPNOTSUPP;
 
-	pd = ib_alloc_pd(conn->device, 0);
+	pd = isert_pd_get(conn->device, conn->port);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	verbs->pd = pd;
@@ -126,14 +124,20 @@ int isert_qp_accept(struct isert_conn *conn, struct rdma_conn_param *reply)
 	return err;
 }
 
-/* Disconnects, and waits until the adapter has given back every work request. */
+/*
+ * Disconnects, and waits until the adapter has given back every work request. One that has
+ * failed or is being reset may refuse to flush them. Then they are never heard of again.
+ */
 void isert_qp_drain(struct isert_conn *conn)
 {
+	struct ib_qp_attr flush = { .qp_state = IB_QPS_ERR };
+
 	lockdep_assert_held(&conn->verbs->lock);
 	if (conn->verbs->accepted) {
 		rdma_disconnect(conn->cm_id);
 		isert_cqs_await_all(conn->poller);
-		ib_drain_qp(conn->verbs->qp);
+		if (!ib_modify_qp(conn->verbs->qp, &flush, IB_QP_STATE))
+			ib_drain_qp(conn->verbs->qp);
 	}
 	isert_poller_stop(conn->poller);
 }
@@ -146,5 +150,5 @@ void isert_qp_destroy(struct isert_conn *conn)
 		isert_cqs_destroy(conn->poller);
 	}
 	if (conn->verbs->pd)
-		ib_dealloc_pd(conn->verbs->pd);
+		isert_pd_put(conn->verbs->pd);
 }

@@ -7,6 +7,7 @@
  * backend, the released list, and the adapter again. There are fewer buffers
  * than the queue has entries, so it cannot overflow.
  */
+#include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
 #include "verbs/qp.h"
@@ -36,6 +37,7 @@ static void isert_recv_done(struct ib_cq *cq, struct ib_wc *wc)
 	if (used > rq->peak_used)
 		WRITE_ONCE(rq->peak_used, used);
 	recv->arrival = jiffies;
+	recv->arrival_ns = rq->poll_ns;
 	WRITE_ONCE(rq->last_arrival, recv->arrival);
 
 	isert_fifo_push(&rq->arrived, &recv->node);
@@ -89,27 +91,36 @@ void isert_recv_copy(const struct isert_recv *recv, u32 offset, void *to, u32 le
 	}
 }
 
-/* Aligned data entries are whole pages, as a backend may be given them and take references. */
-static bool isert_entry_is_paged(const struct isert_recv_layout *layout, int i)
+/* Such data entries are whole pages, as a backend may be given them and take references. */
+static bool isert_entry_is_paged(const struct isert_stock *stock, int i)
 {
-	return layout->aligned && i > 0 && i < layout->count - 1;
+	return stock->lendable && i > 0 && i < stock->layout.count - 1;
 }
 
-/* The memory that so many buffers take. */
-size_t isert_stock_cost(const struct isert_recv_layout *layout, u32 count)
+/* Where DMA is not coherent, a mapping that ends inside a cache line would be bounced. */
+static u32 isert_mapping_len(u32 len)
+{
+	return ALIGN(len, max_t(u32, dma_get_cache_alignment(), L1_CACHE_BYTES));
+}
+
+/* The memory that so many of its buffers take. */
+size_t isert_stock_cost(const struct isert_stock *stock, u32 count)
 {
 	size_t cost = sizeof(struct isert_recv);
 	int i;
 
-	for (i = 0; i < layout->count; i++)
-		cost += isert_entry_is_paged(layout, i) ? PAGE_SIZE << get_order(layout->len[i]) :
-							  roundup_pow_of_two(layout->len[i]);
+	for (i = 0; i < stock->layout.count; i++) {
+		u32 len = isert_mapping_len(stock->layout.len[i]);
+
+		cost += roundup_pow_of_two(isert_entry_is_paged(stock, i) ? PAGE_ALIGN(len) : len);
+	}
 	return cost * count;
 }
 
 static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv,
-			    const struct isert_recv_layout *layout)
+			    const struct isert_stock *stock)
 {
+	const struct isert_recv_layout *layout = &stock->layout;
 	int i;
 
 	recv->cqe.done = isert_recv_done;
@@ -118,9 +129,9 @@ static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv,
 
 	for (i = 0; i < layout->count; i++) {
 		struct ib_sge *sge = &recv->sge[i];
-		u32 len = layout->len[i];
+		u32 len = isert_mapping_len(layout->len[i]);
 
-		if (isert_entry_is_paged(layout, i))
+		if (isert_entry_is_paged(stock, i))
 			recv->addr[i] = (void *)__get_free_pages(ISERT_GFP | __GFP_COMP,
 								 get_order(len));
 		else
@@ -131,7 +142,7 @@ static int isert_recv_alloc(struct isert_conn *conn, struct isert_recv *recv,
 		sge->addr = ib_dma_map_single(conn->device, recv->addr[i], len, DMA_FROM_DEVICE);
 		if (ib_dma_mapping_error(conn->device, sge->addr))
 			return -ENOMEM;
-		sge->length = len;
+		sge->length = layout->len[i];
 		sge->lkey = conn->verbs->pd->local_dma_lkey;
 		recv->wr.num_sge++;
 	}
@@ -149,7 +160,8 @@ static void isert_stock_unmap(struct isert_conn *conn, struct isert_stock *stock
 		while (recv->wr.num_sge) {
 			struct ib_sge *sge = &recv->sge[--recv->wr.num_sge];
 
-			ib_dma_unmap_single(conn->device, sge->addr, sge->length, DMA_FROM_DEVICE);
+			ib_dma_unmap_single(conn->device, sge->addr, isert_mapping_len(sge->length),
+					    DMA_FROM_DEVICE);
 		}
 	}
 }
@@ -164,7 +176,7 @@ static void isert_stock_free(struct isert_stock *stock, u32 keep)
 		for (j = 0; j < layout->count; j++) {
 			void *addr = stock->buffers[i].addr[j];
 
-			if (isert_entry_is_paged(layout, j))
+			if (isert_entry_is_paged(stock, j))
 				free_pages((unsigned long)addr, get_order(layout->len[j]));
 			else
 				kfree(addr);
@@ -179,7 +191,7 @@ static void isert_stock_free(struct isert_stock *stock, u32 keep)
 
 static void isert_stock_shrink(struct isert_conn *conn, struct isert_stock *stock, u32 keep)
 {
-	size_t cost = isert_stock_cost(&stock->layout, stock->count - keep);
+	size_t cost = isert_stock_cost(stock, stock->count - keep);
 
 	isert_stock_unmap(conn, stock, keep);
 	isert_stock_free(stock, keep);
@@ -202,21 +214,23 @@ int isert_rq_stock_up(struct isert_conn *conn, u32 count, u32 segment_len, enum 
 	u32 i, sges = conn->verbs->recv_sges;
 
 	lockdep_assert_held(&conn->verbs->lock);
-	/* Less than a page is copied, and not given a page of its own. */
-	if (segment_len < PAGE_SIZE)
+	/* So little is not worth entries of its own. */
+	if (segment_len < SZ_4K)
 		sges = min(sges, 2U);
 	isert_lay_out_recv(&stock->layout, segment_len, sges, conn->verbs->recv_chunk_len);
-	if (!isert_reserve(&conn->reservation, isert_stock_cost(&stock->layout, count), rank))
+	/* Less than a page is copied, and not given a page of its own. */
+	stock->lendable = stock->layout.aligned && stock->layout.len[1] >= PAGE_SIZE;
+	if (!isert_reserve(&conn->reservation, isert_stock_cost(stock, count), rank))
 		return -ENOBUFS;
 
 	stock->buffers = kvcalloc(count, sizeof(*stock->buffers), ISERT_GFP);
 	if (!stock->buffers) {
-		isert_unreserve(&conn->reservation, isert_stock_cost(&stock->layout, count));
+		isert_unreserve(&conn->reservation, isert_stock_cost(stock, count));
 		return -ENOMEM;
 	}
 	stock->count = count;
 	for (i = 0; i < count; i++) {
-		if (isert_recv_alloc(conn, &stock->buffers[i], &stock->layout)) {
+		if (isert_recv_alloc(conn, &stock->buffers[i], stock)) {
 			isert_stock_shrink(conn, stock, 0);
 			return -ENOMEM;
 		}

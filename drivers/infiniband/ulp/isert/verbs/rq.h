@@ -15,6 +15,7 @@ struct isert_recv {
 	struct llist_node node;
 	u32 received;
 	unsigned long arrival;		/* in jiffies */
+	u64 arrival_ns;			/* by local_clock() */
 	struct isert_pdu pdu;
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
@@ -25,6 +26,7 @@ struct isert_recv {
 /* Receive buffers of one size. */
 struct isert_stock {
 	struct isert_recv_layout layout;
+	bool lendable;			/* the data is in pages of its own */
 	struct isert_recv *buffers;
 	u32 count;
 };
@@ -36,6 +38,7 @@ struct isert_rq {
 	struct isert_credit posted;
 	u32 peak_used;
 	unsigned long last_arrival;	/* in jiffies */
+	u64 poll_ns;			/* the poller's: one reading of the clock for a batch */
 	struct isert_stock stock;
 	struct isert_stock next;	/* to take its place, and never posted yet */
 };
@@ -98,7 +101,7 @@ static inline void isert_rq_repost(struct isert_conn *conn, struct isert_recv *r
 	isert_conn_kick_post(conn);
 }
 
-size_t isert_stock_cost(const struct isert_recv_layout *layout, u32 count);
+size_t isert_stock_cost(const struct isert_stock *stock, u32 count);
 int isert_rq_stock_up(struct isert_conn *conn, u32 count, u32 segment_len, enum isert_rank rank);
 void isert_rq_switch(struct isert_conn *conn, u32 count);
 void isert_rq_unmap(struct isert_conn *conn);

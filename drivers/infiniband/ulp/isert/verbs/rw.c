@@ -13,6 +13,9 @@
 /* The most pages that rdma_rw puts in one MR. */
 #define ISERT_MAX_MR_PAGES	256
 
+/* What that comes to with small pages. A longer piece would only keep other commands waiting. */
+#define ISERT_MAX_PIECE_LEN	SZ_1M
+
 /* A piece takes up to @wrs work requests. With @single_reads, that of a fetch is one RDMA Read. */
 void isert_rw_set_limits(struct isert_conn *conn, struct isert_piece_limits *limits, u32 wrs,
 			 bool single_reads)
@@ -20,7 +23,7 @@ void isert_rw_set_limits(struct isert_conn *conn, struct isert_piece_limits *lim
 	u32 pages = min_not_zero((u32)conn->device->attrs.max_fast_reg_page_list_len,
 				 (u32)ISERT_MAX_MR_PAGES);
 
-	limits->len = pages * PAGE_SIZE;
+	limits->len = min_t(u32, pages * PAGE_SIZE, ISERT_MAX_PIECE_LEN);
 	limits->write_entries = conn->verbs->qp->max_write_sge * wrs;
 	if (rdma_protocol_iwarp(conn->device, conn->port))
 		limits->read_entries = pages;
@@ -67,25 +70,30 @@ static void isert_rw_untrim(struct isert_rw *rw)
 	rw->next.sg->length = rw->first_len;
 }
 
-/* Maps the next piece. Returns its number of work requests, or -EAGAIN if no MR is free. */
+/* Maps the next piece. Returns its number of work requests, or an errno: -EAGAIN for no MR. */
 int isert_rw_map(struct isert_conn *conn, struct isert_rw *rw,
 		 const struct isert_piece_limits *limits)
 {
 	u32 entries = rw->dir == DMA_TO_DEVICE ? limits->write_entries : limits->read_entries;
+	u32 len = limits->len;
 	int wrs;
 
 	for (;;) {
-		isert_rw_trim(rw, limits->len, entries);
+		isert_rw_trim(rw, len, entries);
 		wrs = rdma_rw_ctx_init(&rw->ctx, conn->verbs->qp, conn->port, rw->next.sg,
 				       rw->nents, 0, rw->remote_addr, rw->rkey, rw->dir);
 		if (likely(wrs > 0))
 			return wrs;
 
 		isert_rw_untrim(rw);
-		if (wrs != -EINVAL || rw->nents == 1)
+		if (wrs == -EINVAL && rw->nents > 1)
+			/* Bouncing can leave gaps between entries, which an MR cannot span. */
+			entries = rw->nents / 2;
+		else if (wrs != -EAGAIN && rw->len > PAGE_SIZE)
+			/* They may also be nearly used up. */
+			len = PAGE_ALIGN(rw->len / 2);
+		else
 			return wrs;
-		/* Bounce buffers can leave gaps between entries, which an MR cannot span. */
-		entries = rw->nents / 2;
 	}
 }
 

@@ -21,6 +21,9 @@
 /* PDUs that share a doorbell and a completion. */
 #define ISERT_MAX_CHAIN	32
 
+/* Pings wait too, so an initiator would soon give up by itself. */
+#define ISERT_SHORTAGE_SECONDS	5
+
 struct isert_chain {
 	struct ib_send_wr *first;
 	struct ib_send_wr **link;
@@ -127,8 +130,8 @@ static int isert_send_map_payload(struct isert_conn *conn, struct isert_send *se
 	return 0;
 }
 
-static int isert_chain_pdu(struct isert_conn *conn, struct isert_chain *chain,
-			   struct isert_send *send)
+static void isert_chain_pdu(struct isert_conn *conn, struct isert_chain *chain,
+			    struct isert_send *send)
 {
 	struct ib_sge *sge = &send->sge[0];
 
@@ -146,10 +149,9 @@ static int isert_chain_pdu(struct isert_conn *conn, struct isert_chain *chain,
 	send->earlier = chain->last_pdu;
 	chain->last_pdu = send;
 	conn->sq->sealed = send->ops->last;
-	return unlikely(send->payload_len) ? isert_send_map_payload(conn, send) : 0;
 }
 
-/* Returns -EAGAIN if @send must wait for a completion. */
+/* Returns -EAGAIN if @send must wait for a completion, or why it cannot be mapped. */
 static int isert_chain_add(struct isert_conn *conn, struct isert_chain *chain,
 			   struct isert_send *send)
 {
@@ -182,14 +184,16 @@ static int isert_chain_add(struct isert_conn *conn, struct isert_chain *chain,
 			send->unfinished = false;
 			sq->unfinished--;
 		}
+	} else if (unlikely(send->payload_len) && isert_send_map_payload(conn, send)) {
+		return -ENOMEM;
 	}
 
 	chain->awaited |= !send->ops->lazy || !has_pdu;
 	send->earlier = NULL;
 	send->credits = wrs + has_pdu;
 	isert_credit_take(&sq->slots, send->credits);
-	if (has_pdu && isert_chain_pdu(conn, chain, send))
-		return -EFAULT;
+	if (has_pdu)
+		isert_chain_pdu(conn, chain, send);
 	return 0;
 }
 
@@ -255,6 +259,26 @@ static void isert_sq_await(struct isert_conn *conn)
 		isert_cqs_await_sends(conn->poller);
 }
 
+/*
+ * None of our own transfers is left to end the shortage. But bounce buffers are the whole
+ * host's, so the watchdog has us try again for a while. Returns false if that is over.
+ */
+static bool isert_sq_await_mapping(struct isert_conn *conn, int err)
+{
+	struct isert_sq *sq = conn->sq;
+
+	if (!sq->cannot_map) {
+		sq->shortage_end = jiffies + ISERT_SHORTAGE_SECONDS * HZ;
+	} else if (time_is_before_jiffies(sq->shortage_end)) {
+		isert_conn_fail(conn, ISERT_CAUSE_MEMORY, "cannot map data for the adapter: %pe",
+				ERR_PTR(err));
+		return false;
+	}
+	WRITE_ONCE(sq->cannot_map, true);
+	isert_conn_hurry_watchdog(conn);
+	return true;
+}
+
 static void isert_sq_serve(struct isert_conn *conn)
 {
 	struct isert_chain chain = { .link = &chain.first };
@@ -265,12 +289,10 @@ static void isert_sq_serve(struct isert_conn *conn)
 	lockdep_assert_held(&sq->lock);
 	WRITE_ONCE(sq->starved, false);
 	stopped = isert_chain_fill(conn, &chain);
-	/* MRs and mappings are short only until one of our own transfers completes. */
-	if (unlikely(stopped && stopped != -EAGAIN) &&
-	    (stopped == -EFAULT || sq->slots.taken == refunded)) {
-		isert_conn_fail(conn, "cannot map data for the adapter: %pe", ERR_PTR(stopped));
+	if (likely(!stopped || stopped == -EAGAIN || sq->slots.taken != refunded))
+		WRITE_ONCE(sq->cannot_map, false);
+	else if (!isert_sq_await_mapping(conn, stopped))
 		return;
-	}
 
 	/* Buffers go back before the responses that open the window for them. */
 	err = isert_rq_refill(conn);
@@ -282,7 +304,8 @@ static void isert_sq_serve(struct isert_conn *conn)
 	}
 
 	if (unlikely(err)) {
-		isert_conn_fail(conn, "the adapter refused a work request: %pe", ERR_PTR(err));
+		isert_conn_fail(conn, ISERT_CAUSE_ADAPTER,
+				"the adapter refused a work request: %pe", ERR_PTR(err));
 		return;
 	}
 

@@ -46,7 +46,7 @@ struct isert_send {
 	const struct isert_send_ops *ops;
 	struct isert_rw *rw;
 	struct isert_tx *tx;
-	void *payload;		/* from kmalloc(); goes after @tx */
+	void *payload;		/* from kmalloc(); goes after @tx, and never with @rw */
 	u32 payload_len;
 
 	bool queued;
@@ -75,6 +75,8 @@ struct isert_sq {
 	bool expedite;			/* the post work is to await all that it has posted */
 	bool starved;			/* the next completion must run the post work */
 	bool sealed;			/* the last PDU has been posted */
+	bool cannot_map;		/* the next send; no completion will help */
+	unsigned long shortage_end;	/* when that closes the connection, in jiffies */
 	u64 waits;
 	struct isert_send *sends;
 };
@@ -83,6 +85,11 @@ struct isert_sq {
 static inline bool isert_sq_is_awaited(const struct isert_sq *sq)
 {
 	return (s32)(READ_ONCE(sq->awaited) - READ_ONCE(sq->slots.refunded)) > 0;
+}
+
+static inline bool isert_sq_cannot_map(const struct isert_sq *sq)
+{
+	return READ_ONCE(sq->cannot_map);
 }
 
 /* In ->build(): has the Send invalidate one of the peer's keys. */
