@@ -65,6 +65,22 @@ class System:
         self.write("new-connection", **usual | files)
         (self.root / "new-connection").rename(self.root / f"sys/kernel/isert/connections/{number}")
 
+    def lun(self, number, connection, **files):
+        """A histogram may be given as {bucket: count}, each of which took half its bound."""
+        names = (
+            "lun commands_active commands_stalled oldest_us read_bytes write_bytes aborts resets"
+        )
+        usual = dict.fromkeys(names.split(), 0) | {"backstore": f"iblock/disk{number}"}
+        for kind in "read", "write", "other":
+            stages = "failures", "total", "waiting", "backend", "fabric"
+            usual |= {f"{kind}_{stage}": 0 for stage in stages}
+        for name, counts in files.items():
+            if isinstance(counts, dict):
+                total = sum(count * 512 << bucket for bucket, count in counts.items())
+                buckets = [counts.get(bucket, 0) for bucket in range(max(counts) + 1)]
+                files[name] = " ".join(map(str, [total, *buckets]))
+        self.write(f"sys/kernel/isert/luns/{number}", **usual | files, connection=connection)
+
     def run(self, *arguments, status=0):
         done = subprocess.run([*self.command, *arguments], capture_output=True, check=False)
         assert done.returncode == status, done.stderr

@@ -102,7 +102,7 @@ def test_hostile_names_stay_text(system):
     [
         ([], "Usage:"),
         (["show"], "unknown command 'show'"),
-        (["list", "luns"], "choose portals or connections"),
+        (["list", "disks"], "choose portals, connections, luns"),
         (["list", "-o", "speed"], "connections have no column 'speed'"),
         (["list", "-o", ","], "names no column"),
         (["list", "-o", "id," * 65], "more than 64 columns"),
@@ -134,22 +134,21 @@ def test_output_that_cannot_be_written_is_a_failure(system, command):
 
 def test_version_is_the_modules(system):
     version = system.run("--version").split()[1]
-    main = host.CHECKOUT / "drivers/infiniband/ulp/isert/main.c"
-    assert f'MODULE_VERSION("{version}");' in main.read_text()
-    assert f"\n{version}\n=" in (host.CHECKOUT / "Documentation/changelog.rst").read_text()
+    assert version == host.run(host.CHECKOUT / "tools/kbuild/version").strip()
+    assert f"\n{version.partition('+')[0]}\n=" in (host.CHECKOUT / "Documentation/changelog.rst").read_text()
 
 
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("", "list top check"),
+        ("", "list top check metrics disconnect reload"),
         ("--json c", "check"),
-        ("list ", "portals connections"),
+        ("list ", "portals connections luns history memory"),
         ("list portals ", ""),
         ("top --d", "--delay"),
         ("check --d", ""),
         ("list -o id,wi", "id,window"),
-        ("list portals -o +re", "+reason"),
+        ("list portals -o +rea", "+reason"),
     ],
 )
 def test_completion(system, line, offered):

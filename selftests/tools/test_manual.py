@@ -24,19 +24,21 @@ def test_a_quoted_message_exists(message):
 
 
 def test_every_example_is_used_by_a_test():
-    calls = re.findall(r'example\([^)]*\)|"example", .*', read("selftests/**/*.py"))
-    assert set(guide.examples()) - set(re.findall(r'"([\w-]+)"', "".join(calls))) == {"values"}
+    calls = re.findall(r"(?:example|follow)\([^)]*\)", read("selftests/**/*.py"))
+    assert set(guide.examples()) - set(re.findall(r'"([\w-]+)"', "".join(calls))) == set(
+        guide.VALUES
+    )
 
 
 def test_the_changelog_is_well_formed():
-    assert guide.parse(guide.PATH.with_name("changelog.rst"))["title"] == "Changelog"
+    assert guide.parse(host.CHECKOUT / "Documentation/changelog.rst")["title"] == "Changelog"
 
 
 def test_the_manual_page_has_every_option_and_finding(system):
-    host.run("mandoc", "-Tlint", "-Wwarning", MANUAL)
+    host.run("mandoc", "-Tlint", "-Wwarning", *host.CHECKOUT.glob("tools/*/*.8"))
     page = re.sub(".\b", "", host.run("mandoc", "-Tascii", MANUAL))
     options = re.findall(r"-\w, --\w+", system.run("--help"))
-    codes = re.findall(r'report\([^,]+, "([\w-]+)"', read("tools/isertctl/check.c"))
+    codes = re.findall(r'report\([^,]+, "([\w-]+)"', read("tools/isertctl/check*.c"))
     assert options
     assert codes
     assert [word for word in options + codes if word not in page] == []

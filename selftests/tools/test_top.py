@@ -12,9 +12,9 @@ import pytest
 from tools.lab import host
 
 
-def next_sample(top):
+def next_sample(top, name="connections"):
     text = "".join(iter(top.stdout.readline, "}\n"))
-    return json.loads(text + "}")["connections"]
+    return json.loads(text + "}")[name]
 
 
 def test_rates_are_differences_and_the_busiest_is_first(system):
@@ -93,3 +93,32 @@ def test_it_fits_the_terminal_and_puts_it_back(system, terminal, key):
     screen = "\n".join(terminal.wait_for("RESTORED"))
     assert "status 0" in screen
     assert "IOPS" not in screen
+
+
+def test_latency_is_that_of_the_sample_and_sorts(system):
+    for number in 1, 2:
+        system.connection(number)
+        system.lun(number, number, read_total={25: 1000})
+
+    def watch(*arguments):
+        command = [*system.command, "top", *arguments, "--json", "--delay=1", "--iterations=2"]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+    with watch("--sort=P99") as by_connection, watch("luns", "-Sbackend") as by_lun:
+        tops = {"connections": by_connection, "luns": by_lun}
+        for name, top in tops.items():
+            assert next_sample(top, name)[0]["median_us"] is None
+            top.send_signal(signal.SIGSTOP)
+        system.lun(1, 1, read_total={4: 900, 25: 1000}, read_backend={14: 900})
+        system.lun(2, 2, read_total={10: 98, 20: 2, 25: 1000}, read_backend={9: 100})
+        for top in tops.values():
+            top.send_signal(signal.SIGCONT)
+        connections, luns = (next_sample(top, name) for name, top in tops.items())
+
+    assert [row["id"] for row in connections] == [2, 1]
+    assert 524 < connections[0]["median_us"] < 1049
+    assert 536_870 < connections[0]["p99_us"] < 1_073_742
+    assert [(row["backstore"], row["backend_us"]) for row in luns] == [
+        ("iblock/disk1", 8389),
+        ("iblock/disk2", 262),
+    ]

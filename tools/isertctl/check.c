@@ -4,24 +4,16 @@
  * network and the RDMA devices can serve. A fix never holds an initiator's name,
  * since it may be pasted into a shell.
  */
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "network.h"
+#include "check.h"
+#include "lio.h"
+#include "module.h"
 #include "report.h"
-
-#define TARGETS_DIR	"sys/kernel/config/target/iscsi"
-#define GROUP_PREFIX	"tpgt_"
 
 /* RoCE's largest payload, 4096 bytes, and its headers. */
 #define FULL_MTU	4200
-
-struct group {
-	char dir[PATH_MAX];
-	/* Its path in targetcli. */
-	char name[3 * TEXT_SIZE];
-};
 
 struct portal {
 	const struct group *group;
@@ -35,9 +27,16 @@ static int portal_count, iser_portal_count;
 
 static void check_module(void)
 {
+	char loaded[TEXT_SIZE], installed[TEXT_SIZE];
+
 	if (stock_module_loaded())
 		advise(report(STATUS_ERROR, "stock-module", "%s", module_problem()),
-		       "install isert-ng for this kernel (see dkms status); then disable iSER on all portals, run 'modprobe -r ib_isert' and enable it again");
+		       "install isert-ng for this kernel (see dkms status), and run 'isertctl reload'");
+	else if (module_describe_loaded(loaded) && module_describe_installed(installed) &&
+		 strcmp(loaded, installed))
+		advise(report(STATUS_WARNING, "module-differs", "%s is loaded, but %s is installed",
+			      loaded, installed),
+		       "run 'isertctl reload' to load the installed one; else the next boot will");
 }
 
 static void report_no_device(const struct portal *portal)
@@ -55,10 +54,11 @@ static void report_no_device(const struct portal *portal)
 	else
 		advise(report(STATUS_ERROR, "no-address", "portal %s: no interface has the address",
 			      portal->name),
-		       "add it to an interface that 'rdma link' shows, or delete the portal");
+		       "add it to an interface that 'rdma link' shows; if another network namespace has it, enable iSER from there");
 }
 
-static void check_paths(const struct portal *portal)
+/* Returns whether all its ports are down. */
+static bool check_paths(const struct portal *portal)
 {
 	enum status if_down = STATUS_ERROR;
 	const struct path *path;
@@ -69,6 +69,7 @@ static void check_paths(const struct portal *portal)
 
 	for (path = portal->paths; path; path = path->next) {
 		long long mtu = read_number("sys/class/net/%s/mtu", path->netdev);
+		char rival[IF_NAMESIZE];
 
 		if (!path->active)
 			advise(report(if_down, "port-down", "port %s of %s (%s) is not active",
@@ -82,7 +83,13 @@ static void check_paths(const struct portal *portal)
 				      path->netdev, mtu),
 			       "raise it to at least %d on the switches and initiators, then run 'ip link set %s mtu 9000'",
 			       FULL_MTU, path->netdev);
+		if (rival_find(path->netdev, rival))
+			advise(report(STATUS_WARNING, "shared-subnet",
+				      "%s is on the subnet of %s and answers ARP for it, so logins can reach the wrong port",
+				      rival, path->netdev),
+			       "give each port a subnet of its own; or run 'sysctl net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2' and route by source address");
 	}
+	return if_down == STATUS_ERROR;
 }
 
 /* Returns whether siw is kept from listening. Not for one address on which it does listen. */
@@ -98,38 +105,68 @@ static bool check_siw(const struct portal *portal)
 	advise(report(STATUS_ERROR, "siw-collision",
 		      "portal %s: %s needs TCP port %u, which LIO's own listener holds",
 		      portal->name, path->device, portal->endpoint.port),
-	       "delete the portal, run \"unshare --net targetcli '%s/portals' create 0.0.0.0 %u\" and enable iSER on that; or use rxe instead of siw",
+	       "delete the portal, run \"unshare --net targetcli '%s/portals' create 0.0.0.0 %u\" and enable iSER on that without unshare; add the device again if it came later; or use rxe instead of siw",
 	       portal->group->name, portal->endpoint.port);
 	return true;
 }
 
-/* The module's name for a portal is canonical, and the one in configfs is as it was typed. */
-static bool portal_waits(const struct portal *portal, char reason[TEXT_SIZE])
+/* We cannot see its interfaces, but the module can. Returns whether it is in another. */
+static bool check_namespace(const struct portal *portal, const char *reason)
 {
-	DEFINE_LISTING(all, PORTALS_DIR);
-	struct endpoint other;
+	char number[TEXT_SIZE];
 
-	while (listing_next(&all))
-		if (endpoint_parse(&other, all.name) &&
-		    !memcmp(&other, &portal->endpoint, sizeof(other)))
-			return read_text(reason, PORTALS_DIR "/%s/reason", all.name) && *reason;
-	return false;
+	if (!portal_read(number, &portal->endpoint, "namespace") ||
+	    parse_number(number) == namespace_number(OWN_NAMESPACE))
+		return false;
+	if (*reason)
+		advise(report(STATUS_ERROR, "other-namespace",
+			      "portal %s is in the network namespace %s, where %s", portal->name,
+			      number, reason),
+		       "to serve this namespace instead, run \"targetcli '%s/portals/%s' enable_iser false\" and then the same with true",
+		       portal->group->name, portal->name);
+	return true;
+}
+
+/* Returns whether that leaves the portal no path. */
+static bool check_bridges(const struct portal *portal)
+{
+	const struct path *path;
+	bool cut_off = true;
+
+	for (path = portal->paths; path; path = path->next)
+		cut_off &= path->bridged && path->software;
+	for (path = portal->paths; path; path = path->next)
+		if (path->bridged)
+			advise(report(cut_off ? STATUS_ERROR : STATUS_WARNING, "bridged-address",
+				      "portal %s: %s is a bridge or macvlan above %s, which %s its addresses",
+				      portal->name, path->netdev, path->device,
+				      path->software ? "does not serve" : "may not serve"),
+			       "put the address on the interface that 'rdma link' shows, or on a VLAN or bond of it");
+	return cut_off;
 }
 
 static void check_iser_portal(const struct portal *portal)
 {
 	char reason[TEXT_SIZE];
+	bool explained;
 
-	/* A wildcard goes on listening when the kernel fails to add a device to it. */
-	if (!portal->paths)
+	portal_read(reason, &portal->endpoint, "reason");
+	if (check_namespace(portal, reason))
+		return;
+	if (!portal->paths) {
 		report_no_device(portal);
-	else if (endpoint_is_wildcard(&portal->endpoint))
-		check_siw(portal);
-	else if (portal_waits(portal, reason) && !check_siw(portal))
+		return;
+	}
+
+	explained = check_bridges(portal);
+	/* A wildcard may listen on its other devices. */
+	if (*reason || endpoint_is_wildcard(&portal->endpoint))
+		explained |= check_siw(portal);
+	explained |= check_paths(portal);
+	if (*reason && !explained)
 		advise(report(STATUS_ERROR, "not-listening", "portal %s does not listen: %s",
 			      portal->name, reason),
 		       "it tries again every second; 'rdma resource show cm_id' shows who holds a port");
-	check_paths(portal);
 }
 
 /* Beside iSER portals, one that no RDMA device serves is taken to be meant for TCP. */
@@ -147,11 +184,6 @@ static void check_tcp_portal(const struct portal *portal)
 	       portal->group->name, portal->name);
 	if (!portal->paths)
 		report_no_device(portal);
-}
-
-static bool has_iser(const struct group *group, const char *portal)
-{
-	return read_number("%s/np/%s/iser", group->dir, portal) == 1;
 }
 
 static bool is_empty(const struct group *group, const char *dir)
@@ -200,7 +232,7 @@ static void check_group(const struct group *group)
 		if (!endpoint_parse(&portal.endpoint, portal.name))
 			continue;
 		portal.paths = paths_find(&portal.endpoint, portal.netdev);
-		if (has_iser(group, portal.name)) {
+		if (group_has_iser(group, portal.name)) {
 			check_iser_portal(&portal);
 			check_access(group);
 		} else {
@@ -216,58 +248,20 @@ static void count_portals(const struct group *group)
 
 	portal_count += portals.count;
 	while (listing_next(&portals))
-		iser_portal_count += has_iser(group, portals.name);
-}
-
-static void visit_groups(void (*visit)(const struct group *group))
-{
-	DEFINE_LISTING(targets, TARGETS_DIR);
-	struct group group;
-
-	while (listing_next(&targets)) {
-		DEFINE_LISTING(entries, TARGETS_DIR "/%s", targets.name);
-
-		while (listing_next(&entries)) {
-			const char *target = targets.name, *entry = entries.name;
-
-			if (strncmp(entry, GROUP_PREFIX, strlen(GROUP_PREFIX)))
-				continue;
-			snprintf(group.dir, sizeof(group.dir), TARGETS_DIR "/%s/%s", target, entry);
-			snprintf(group.name, sizeof(group.name), "/iscsi/%s/tpg%s", target,
-				 entry + strlen(GROUP_PREFIX));
-			visit(&group);
-		}
-	}
-}
-
-static void check_window(const char *id)
-{
-	long long depth = read_number(CONNECTIONS_DIR "/%s/queue_depth", id);
-	long long window = read_number(CONNECTIONS_DIR "/%s/window", id);
-	char device[TEXT_SIZE], initiator[TEXT_SIZE];
-
-	if (window <= 0 || window >= depth)
-		return;
-	read_text(device, CONNECTIONS_DIR "/%s/device", id);
-	read_text(initiator, CONNECTIONS_DIR "/%s/initiator_name", id);
-	advise(report(STATUS_WARNING, "queue-depth",
-		      "%s serves only %lld of the %lld commands allowed to %s", device, window,
-		      depth, initiator),
-	       "its receive queue is too small for more: lower the ACL's cmdsn_depth to %lld, or add a session",
-	       window);
+		iser_portal_count += group_has_iser(group, portals.name);
 }
 
 enum status check_command(const struct options *options)
 {
-	DEFINE_LISTING(ids, CONNECTIONS_DIR);
+	bool clustered = check_cluster();
 
 	check_module();
-	visit_groups(count_portals);
-	if (!portal_count)
+	groups_visit(count_portals);
+	/* The node that stands by has none. */
+	if (!portal_count && !clustered)
 		advise(report(STATUS_ERROR, "no-portal", "LIO has no iSCSI portal"),
 		       "run 'targetcli /iscsi create', or 'targetcli restoreconfig' for a saved set-up");
-	visit_groups(check_group);
-	while (listing_next(&ids))
-		check_window(ids.name);
+	groups_visit(check_group);
+	check_sessions();
 	return report_finish(options);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading sysfs and configfs, where any file may vanish at any moment. */
+/* Sysfs and configfs, where any file may vanish at any moment. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "files.h"
@@ -27,6 +28,19 @@ void make_printable(char *text)
 			*text = '?';
 }
 
+bool abbreviates(const char *given, const char *word)
+{
+	return !strncasecmp(given, word, strlen(given));
+}
+
+double monotonic_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
 bool exists(const char *path, ...)
 {
 	char name[PATH_MAX];
@@ -38,7 +52,7 @@ bool exists(const char *path, ...)
 	return !access(name, F_OK);
 }
 
-static bool read_line(char text[TEXT_SIZE], const char *path, va_list args)
+static bool read_line(char *text, size_t size, const char *path, va_list args)
 {
 	char name[PATH_MAX];
 	ssize_t len = -1;
@@ -47,7 +61,7 @@ static bool read_line(char text[TEXT_SIZE], const char *path, va_list args)
 	vsnprintf(name, sizeof(name), path, args);
 	fd = open(name, O_RDONLY);
 	if (fd >= 0) {
-		len = read(fd, text, TEXT_SIZE - 1);
+		len = read(fd, text, size - 1);
 		close(fd);
 	} else if (errno == EACCES) {
 		err(STATUS_FAILED, "/%s", name);
@@ -66,9 +80,40 @@ bool read_text(char text[TEXT_SIZE], const char *path, ...)
 	bool found;
 
 	va_start(args, path);
-	found = read_line(text, path, args);
+	found = read_line(text, TEXT_SIZE, path, args);
 	va_end(args);
 	return found;
+}
+
+bool read_long_text(char *text, size_t size, const char *path, ...)
+{
+	va_list args;
+	bool found;
+
+	va_start(args, path);
+	found = read_line(text, size, path, args);
+	va_end(args);
+	return found;
+}
+
+/* Sets errno if it fails. */
+bool write_number(long long number, const char *path, ...)
+{
+	char name[PATH_MAX];
+	va_list args;
+	bool written;
+	int fd;
+
+	va_start(args, path);
+	vsnprintf(name, sizeof(name), path, args);
+	va_end(args);
+
+	fd = open(name, O_WRONLY | O_TRUNC);
+	if (fd < 0)
+		return false;
+	written = dprintf(fd, "%lld\n", number) > 0;
+	close(fd);
+	return written;
 }
 
 /* Returns -1 unless @text is a decimal number. */
@@ -86,7 +131,7 @@ long long read_number(const char *path, ...)
 	va_list args;
 
 	va_start(args, path);
-	read_line(text, path, args);
+	read_line(text, sizeof(text), path, args);
 	va_end(args);
 	return parse_number(text);
 }
@@ -131,7 +176,7 @@ void listing_close(struct listing *listing)
 
 bool stock_module_loaded(void)
 {
-	return exists("sys/module/ib_isert") && !exists(PORTALS_DIR);
+	return exists(MODULE_DIR) && !exists(PORTALS_DIR);
 }
 
 /* Returns why there is nothing to show, or NULL. */

@@ -9,6 +9,10 @@
 /* Paths are relative to the system's root, which is the working directory. */
 #define PORTALS_DIR	"sys/kernel/isert/portals"
 #define CONNECTIONS_DIR	"sys/kernel/isert/connections"
+#define LUNS_DIR	"sys/kernel/isert/luns"
+#define HISTORY_DIR	"sys/kernel/isert/history"
+#define MEMORY_DIR	"sys/kernel/isert/memory"
+#define MODULE_DIR	"sys/module/ib_isert"
 
 /* Holds an iSCSI name, or any file's name. */
 #define TEXT_SIZE	256
@@ -22,10 +26,14 @@ struct listing {
 
 void *must(void *allocated);
 void make_printable(char *text);
+bool abbreviates(const char *given, const char *word);
+double monotonic_seconds(void);
 
 __printf(1, 2) bool exists(const char *path, ...);
 __printf(2, 3) bool read_text(char text[TEXT_SIZE], const char *path, ...);
 __printf(1, 2) long long read_number(const char *path, ...);
+__printf(3, 4) bool read_long_text(char *text, size_t size, const char *path, ...);
+__printf(2, 3) bool write_number(long long number, const char *path, ...);
 long long parse_number(const char *text);
 
 __printf(1, 2) struct listing listing_open(const char *path, ...);

@@ -20,13 +20,20 @@ struct options {
 	bool no_headings;
 	bool bytes;
 	const char *columns;
-	const char *subject;
+	const char *sort;
+	const char *initiator;
+	const char *portal;
+	char **operands;		/* ends in NULL */
 	double delay;
 	unsigned long iterations;	/* 0: without end */
+	long long timeout;		/* in seconds */
 };
 
 enum status list_command(const struct options *options);
 enum status top_command(const struct options *options);
 enum status check_command(const struct options *options);
+enum status metrics_command(const struct options *options);
+enum status disconnect_command(const struct options *options);
+enum status reload_command(const struct options *options);
 
 #endif /* ISERTCTL_H */

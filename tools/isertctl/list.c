@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* isertctl list: a row for each directory of the module's, and a column for each file. */
 #include <err.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "files.h"
+#include "lun.h"
 #include "table.h"
-
-/* A terminal with room for two iSCSI names on a line. */
-#define WIDE	132
 
 static const struct column portal_columns[] = {
 	{ "address", CELL_TEXT, "PORTAL" },
 	{ "state", CELL_TEXT, NULL },
 	{ "pending_logins", CELL_NUMBER, "PENDING" },
 	{ "reason", CELL_NAME, NULL },
+	{ "devices", CELL_NAME, NULL },
+	{ "namespace", CELL_NUMBER, NULL },
+	{ "logins", CELL_NUMBER, NULL },
+	{ "refusals", CELL_NUMBER, NULL },
+	{ "disconnects", CELL_NUMBER, NULL },
 	{}
 };
 
@@ -30,6 +33,7 @@ static const struct column connection_columns[] = {
 	{ "completion_vector", CELL_NUMBER, NULL },
 	{ "initiator_name", CELL_NAME, "INITIATOR" },
 	{ "target_name", CELL_NAME, "TARGET" },
+	{ "isid", CELL_TEXT, NULL },
 	{ "session_type", CELL_TEXT, NULL },
 	{ "remote_invalidation", CELL_FLAG, NULL },
 	{ "read_depth", CELL_NUMBER, NULL },
@@ -59,93 +63,197 @@ static const struct column connection_columns[] = {
 	{ "read_bytes", CELL_BYTES, "READ" },
 	{ "write_bytes", CELL_BYTES, "WRITTEN" },
 	{ "errors", CELL_NUMBER, NULL },
+	{ "disconnect", CELL_NUMBER, NULL },
 	{}
 };
 
+static const struct column lun_columns[] = {
+	{ "connection", CELL_NUMBER, "ID" },
+	{ "lun", CELL_NUMBER, NULL },
+	{ "backstore", CELL_NAME, NULL },
+	{ "initiator_name", CELL_NAME, "INITIATOR" },
+	{ "target_name", CELL_NAME, "TARGET" },
+	{ "commands_active", CELL_NUMBER, "CMDS" },
+	{ "commands_stalled", CELL_NUMBER, "STALLED" },
+	{ "oldest_us", CELL_MICROSECONDS, "OLDEST" },
+	{ "commands", CELL_NUMBER, NULL },
+	{ "read_bytes", CELL_BYTES, "READ" },
+	{ "write_bytes", CELL_BYTES, "WRITTEN" },
+	{ "median_us", CELL_MICROSECONDS, "P50" },
+	{ "p99_us", CELL_MICROSECONDS, "P99" },
+	{ "waiting_us", CELL_MICROSECONDS, "WAITING" },
+	{ "backend_us", CELL_MICROSECONDS, "BACKEND" },
+	{ "fabric_us", CELL_MICROSECONDS, "FABRIC" },
+	{ "read_failures", CELL_NUMBER, NULL },
+	{ "write_failures", CELL_NUMBER, NULL },
+	{ "other_failures", CELL_NUMBER, NULL },
+	{ "aborts", CELL_NUMBER, NULL },
+	{ "resets", CELL_NUMBER, NULL },
+	{}
+};
+
+static const struct column history_columns[] = {
+	{ "id", CELL_NUMBER, NULL },
+	{ "end_time", CELL_DATE, "ENDED" },
+	{ "duration_us", CELL_MICROSECONDS, "LASTED" },
+	{ "state", CELL_TEXT, NULL },
+	{ "cause", CELL_TEXT, NULL },
+	{ "reason", CELL_NAME, NULL },
+	{ "portal", CELL_TEXT, NULL },
+	{ "peer_address", CELL_TEXT, "PEER" },
+	{ "initiator_name", CELL_NAME, "INITIATOR" },
+	{ "target_name", CELL_NAME, "TARGET" },
+	{ "isid", CELL_TEXT, NULL },
+	{ "commands", CELL_NUMBER, NULL },
+	{ "read_bytes", CELL_BYTES, "READ" },
+	{ "write_bytes", CELL_BYTES, "WRITTEN" },
+	{ "errors", CELL_NUMBER, NULL },
+	{}
+};
+
+static const struct column memory_columns[] = {
+	{ "limit_bytes", CELL_BYTES, "LIMIT" },
+	{ "used_bytes", CELL_BYTES, "USED" },
+	{ "peak_bytes", CELL_BYTES, "PEAK" },
+	{ "reserved_bytes", CELL_BYTES, "RESERVED" },
+	{ "waiting", CELL_NUMBER, NULL },
+	{ "waits", CELL_NUMBER, NULL },
+	{}
+};
+
+/* A directory that makes a row. */
+struct row {
+	char dir[2 * TEXT_SIZE];
+	const char *entry;
+	struct lun lun;			/* read when a column first needs it */
+};
+
+static void read_file(struct row *row, const char *key, char value[TEXT_SIZE])
+{
+	if (!strcmp(key, "id"))
+		snprintf(value, TEXT_SIZE, "%s", row->entry);
+	else
+		read_text(value, "%s/%s", row->dir, key);
+}
+
+static void read_portal(struct row *row, const char *key, char value[TEXT_SIZE])
+{
+	long long sum = 0;
+
+	if (read_text(value, "%s/%s", row->dir, key))
+		return;
+
+	/* It has a file for each cause. */
+	DEFINE_LISTING(files, "%s", row->dir);
+
+	while (listing_next(&files))
+		if (abbreviates(key, files.name))
+			snprintf(value, TEXT_SIZE, "%lld",
+				 sum += read_number("%s/%s", row->dir, files.name));
+}
+
+static long long lun_figure(const struct tally *tally, const char *key)
+{
+	for (int stage = WAITING; stage < STAGES; stage++)
+		if (abbreviates(stage_names[stage], key))
+			return histogram_mean_us(tally_latency(tally, stage));
+	if (!strcmp(key, "commands"))
+		return tally_latency(tally, TOTAL).count;
+	return histogram_percentile_us(tally_latency(tally, TOTAL),
+				       strcmp(key, "p99_us") ? 50 : 99);
+}
+
+static void read_lun(struct row *row, const char *key, char value[TEXT_SIZE])
+{
+	if (strstr(key, "_name")) {
+		read_text(value, CONNECTIONS_DIR "/%lld/%s", read_number("%s/connection", row->dir),
+			  key);
+	} else if (!read_text(value, "%s/%s", row->dir, key)) {
+		if (!row->lun.id)
+			lun_read(&row->lun, row->entry);
+		snprintf(value, TEXT_SIZE, "%lld", lun_figure(&row->lun.tally, key));
+	}
+}
+
 static const struct subject {
 	const char *name;
-	const char *dir;
+	const char *dir;		/* of the rows' directories; NULL for MEMORY_DIR alone */
+	void (*read)(struct row *row, const char *key, char value[TEXT_SIZE]);
 	const struct column *columns;
 	const char *usual;
 	const char *usual_if_wide;
 } subjects[] = {
-	{ "portals", PORTALS_DIR, portal_columns, "address,state,pending_logins,reason", "" },
-	{ "connections", CONNECTIONS_DIR, connection_columns,
+	{ "portals", PORTALS_DIR, read_portal, portal_columns,
+	  "address,state,pending_logins,reason", "" },
+	{ "connections", CONNECTIONS_DIR, read_file, connection_columns,
 	  "id,state,peer_address,device,initiator_name", "target_name" },
+	{ "luns", LUNS_DIR, read_lun, lun_columns,
+	  "connection,lun,backstore,cmds,oldest,p50,p99,initiator", "target" },
+	{ "history", HISTORY_DIR, read_file, history_columns,
+	  "ended,lasted,cause,initiator", "peer,commands,read,written,reason" },
+	{ "memory", NULL, read_file, memory_columns, "limit,used,peak,reserved,waiting,waits", "" },
 }, *const portals = &subjects[0], *const connections = &subjects[1];
-
-static const struct column *find_column(const struct subject *subject, const char *name)
-{
-	const struct column *column;
-
-	for (column = subject->columns; column->key; column++)
-		if (!strcasecmp(name, column->key) || !strcasecmp(name, column->heading ?: ""))
-			return column;
-
-	warnx("%s have no column '%s'; they have:", subject->name, name);
-	for (column = subject->columns; column->key; column++)
-		fprintf(stderr, "  %s\n", column->key);
-	exit(STATUS_FAILED);
-}
-
-static void add_named_columns(struct table *table, const struct subject *subject, const char *names)
-{
-	char *copy = strdupa(names);
-
-	for (char *name = strtok(copy, ", "); name; name = strtok(NULL, ", "))
-		table_add_column(table, find_column(subject, name));
-}
 
 static void add_columns(struct table *table, const struct subject *subject)
 {
 	const char *names = table->options->columns ?: table->options->json ? "all" : "+";
+	const struct column *columns = subject->columns;
 
 	if (!strcasecmp(names, "all")) {
-		for (const struct column *column = subject->columns; column->key; column++)
+		for (const struct column *column = columns; column->key; column++)
 			table_add_column(table, column);
 		return;
 	}
 	if (*names == '+') {
-		add_named_columns(table, subject, subject->usual);
+		table_add_named_columns(table, columns, subject->usual, subject->name);
 		if (!isatty(STDOUT_FILENO) || scols_table_get_termwidth(table->scols) >= WIDE)
-			add_named_columns(table, subject, subject->usual_if_wide);
+			table_add_named_columns(table, columns, subject->usual_if_wide,
+						subject->name);
 	}
-	add_named_columns(table, subject, names + (*names == '+'));
+	table_add_named_columns(table, columns, names + (*names == '+'), subject->name);
 	if (!table->count)
 		errx(STATUS_FAILED, "--output names no column");
 }
 
-static void add_row(struct table *table, const char *dir, const char *entry)
+static void add_row(struct table *table, const struct subject *subject, const char *dir,
+		    const char *entry)
 {
 	char values[MAX_COLUMNS][TEXT_SIZE];
+	struct row row = { .entry = entry };
 
-	for (size_t i = 0; i < table->count; i++) {
-		if (!strcmp(table->columns[i]->key, "id"))
-			snprintf(values[i], TEXT_SIZE, "%s", entry);
-		else
-			read_text(values[i], "%s/%s/%s", dir, entry, table->columns[i]->key);
-	}
-	/* It ended while we read. */
-	if (!exists("%s/%s/state", dir, entry))
+	snprintf(row.dir, sizeof(row.dir), "%s/%s", dir, entry);
+	for (size_t i = 0; i < table->count; i++)
+		subject->read(&row, table->columns[i]->key, values[i]);
+	/* It ended while we read. A directory outlasts its files, and this column is always one. */
+	if (!exists("%s/%s", row.dir, subject->columns[1].key))
 		return;
 
 	for (size_t i = 0; i < table->count; i++) {
-		if (table->columns[i]->type == CELL_TEXT || table->columns[i]->type == CELL_NAME)
+		if (column_is_text(table->columns[i]))
 			table_add_text(table, values[i]);
 		else
 			table_add_number(table, parse_number(values[i]));
 	}
 }
 
-static char *describe(const struct subject *subject, const struct options *options)
+static void add_rows(struct table *table, const struct subject *subject)
 {
 	DEFINE_LISTING(entries, "%s", subject->dir);
+
+	while (listing_next(&entries))
+		add_row(table, subject, subject->dir, entries.name);
+}
+
+static char *describe(const struct subject *subject, const struct options *options)
+{
 	struct table table;
 
 	table_init(&table, subject->name, options);
 	add_columns(&table, subject);
-	while (listing_next(&entries))
-		add_row(&table, subject->dir, entries.name);
+	if (subject->dir)
+		add_rows(&table, subject);
+	else
+		add_row(&table, subject, MEMORY_DIR, ".");
 	return table_finish(&table);
 }
 
@@ -176,7 +284,9 @@ static void list_both(const struct options *options)
 
 enum status list_command(const struct options *options)
 {
-	if (!options->subject) {
+	const char *subject = options->operands[0];
+
+	if (!subject) {
 		if (options->columns)
 			list_one(connections, options);
 		else
@@ -185,10 +295,11 @@ enum status list_command(const struct options *options)
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(subjects); i++) {
-		if (!strncasecmp(options->subject, subjects[i].name, strlen(options->subject))) {
+		if (abbreviates(subject, subjects[i].name)) {
 			list_one(&subjects[i], options);
 			return STATUS_OK;
 		}
 	}
-	errx(STATUS_FAILED, "cannot list '%s': choose portals or connections", options->subject);
+	errx(STATUS_FAILED,
+	     "cannot list '%s': choose portals, connections, luns, history or memory", subject);
 }

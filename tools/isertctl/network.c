@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "network.h"
@@ -24,15 +25,20 @@ static struct in6_addr mapped(struct in_addr address)
 	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), address.s_addr } };
 }
 
-/* @text is like 0.0.0.0:3260 or [fd00::1]:3260. */
+/* @text is like 0.0.0.0:3260 or [fd00::1]:3260. A port that is left out is 0. */
 bool endpoint_parse(struct endpoint *endpoint, const char *text)
 {
 	char host[INET6_ADDRSTRLEN];
 	struct in_addr ipv4;
+	int end = 0;
 
-	if (sscanf(text, "[%45[^]]]:%5u", host, &endpoint->port) == 2)
-		return inet_pton(AF_INET6, host, &endpoint->address) == 1;
-	if (sscanf(text, "%45[^:]:%5u", host, &endpoint->port) != 2 || !inet_aton(host, &ipv4))
+	endpoint->port = 0;
+	if (inet_pton(AF_INET6, text, &endpoint->address) == 1)
+		return true;
+	if (sscanf(text, " [%45[^]]]%n:%5u%n", host, &end, &endpoint->port, &end) >= 1)
+		return end && !text[end] && inet_pton(AF_INET6, host, &endpoint->address) == 1;
+	if (sscanf(text, " %45[^:]%n:%5u%n", host, &end, &endpoint->port, &end) < 1 || text[end] ||
+	    !inet_aton(host, &ipv4))
 		return false;
 	endpoint->address = mapped(ipv4);
 	return true;
@@ -88,18 +94,30 @@ bool endpoint_has_tcp_listener(const struct endpoint *endpoint)
 	return taken;
 }
 
-/* VLANs and bonds lie upon the interface that an RDMA port knows. */
-static bool lies_upon(const char *netdev, const char *base, int depth)
+/* Such an interface has no hardware address of its own, to which RDMA packets would be sent. */
+static bool is_transparent(const char *netdev)
+{
+	char text[TEXT_SIZE];
+
+	return !read_text(text, NET_DIR "/uevent", netdev) || strstr(text, "DEVTYPE=vlan") ||
+	       strstr(text, "DEVTYPE=bond");
+}
+
+/* VLANs, bonds and bridges lie upon the interface that an RDMA port knows. */
+static bool lies_upon(struct path *path, const char *netdev, const char *base, int depth)
 {
 	static const char prefix[] = "lower_";
 	DEFINE_LISTING(links, NET_DIR, netdev);
 
 	if (!strcmp(netdev, base))
 		return true;
-	while (depth && listing_next(&links))
+	while (depth && listing_next(&links)) {
 		if (!strncmp(links.name, prefix, strlen(prefix)) &&
-		    lies_upon(links.name + strlen(prefix), base, depth - 1))
+		    lies_upon(path, links.name + strlen(prefix), base, depth - 1)) {
+			path->bridged |= !is_transparent(netdev);
 			return true;
+		}
+	}
 	return false;
 }
 
@@ -118,14 +136,14 @@ static bool address_holds_gid(const struct path *path, int first, int count)
 	return strstr(text, bytes + 1);
 }
 
-static bool ethernet_port_serves(const struct path *path)
+static bool ethernet_port_serves(struct path *path)
 {
 	char base[TEXT_SIZE];
 
 	/* Unused entries of the GID table cannot be read. The first in use is the port's own. */
 	for (int i = 0; exists(PORT_DIR "/gid_attrs/ndevs/%d", path->device, path->port, i); i++)
 		if (read_text(base, PORT_DIR "/gid_attrs/ndevs/%d", path->device, path->port, i))
-			return lies_upon(path->netdev, base, MAX_NESTING);
+			return lies_upon(path, path->netdev, base, MAX_NESTING);
 	/* In Linux 6.1 an iWARP port names no interface, but its GID begins with the address. */
 	return address_holds_gid(path, 0, ETH_ALEN);
 }
@@ -155,6 +173,7 @@ static struct path *path_create(const char *netdev, const char *device, const ch
 	path->active = strstr(text, "ACTIVE");
 	read_text(text, DEVICES_DIR "/%s/node_desc", device);
 	path->siw = strstr(text, "Software iWARP");
+	path->software = path->siw || !strcmp(text, "rxe");
 	return path;
 }
 
@@ -177,14 +196,27 @@ static void paths_add(struct path **paths, const char *netdev)
 	}
 }
 
-/* Sets @netdev to an interface that has the address, with RDMA or not; empty if there is none. */
-struct path *paths_find(const struct endpoint *endpoint, char netdev[IF_NAMESIZE])
+static struct ifaddrs *addresses_get(void)
 {
-	struct path *paths = NULL;
 	struct ifaddrs *all;
 
 	if (getifaddrs(&all))
 		err(STATUS_FAILED, "cannot list the network addresses");
+	return all;
+}
+
+/* Without the label of an alias, such as eth0:1. */
+static char *interface_name(const struct ifaddrs *entry, char name[IF_NAMESIZE])
+{
+	snprintf(name, IF_NAMESIZE, "%.*s", (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
+	return name;
+}
+
+/* Sets @netdev to an interface that has the address, with RDMA or not; empty if there is none. */
+struct path *paths_find(const struct endpoint *endpoint, char netdev[IF_NAMESIZE])
+{
+	struct path *paths = NULL;
+	struct ifaddrs *all = addresses_get();
 
 	*netdev = '\0';
 	for (struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
@@ -193,13 +225,63 @@ struct path *paths_find(const struct endpoint *endpoint, char netdev[IF_NAMESIZE
 		if (!interface_address(entry->ifa_addr, &address) ||
 		    !endpoint_covers(endpoint, &address))
 			continue;
-		/* Without the label of an alias, such as eth0:1. */
-		snprintf(netdev, IF_NAMESIZE, "%.*s", (int)strcspn(entry->ifa_name, ":"),
-			 entry->ifa_name);
-		paths_add(&paths, netdev);
+		paths_add(&paths, interface_name(entry, netdev));
 	}
 	freeifaddrs(all);
 	return paths;
+}
+
+static bool has_rdma(const char *netdev)
+{
+	struct path *paths = NULL;
+	bool found;
+
+	paths_add(&paths, netdev);
+	found = paths;
+	paths_free(paths);
+	return found;
+}
+
+/* By default Linux answers an ARP request for any of its addresses on any interface. */
+static bool answers_for_others(const char *netdev)
+{
+	static const char *const settings[] = { "arp_ignore", "arp_filter" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
+		if (read_number("proc/sys/net/ipv4/conf/all/%s", settings[i]) ||
+		    read_number("proc/sys/net/ipv4/conf/%s/%s", netdev, settings[i]))
+			return false;
+	return true;
+}
+
+static in_addr_t ipv4_of(const struct sockaddr *address)
+{
+	return ((const struct sockaddr_in *)address)->sin_addr.s_addr;
+}
+
+static bool share_subnet(const struct ifaddrs *a, const struct ifaddrs *b)
+{
+	return a->ifa_addr && a->ifa_addr->sa_family == AF_INET && b->ifa_addr &&
+	       b->ifa_addr->sa_family == AF_INET &&
+	       !((ipv4_of(a->ifa_addr) ^ ipv4_of(b->ifa_addr)) & ipv4_of(a->ifa_netmask));
+}
+
+/* Finds another RDMA interface that will answer ARP for an address of @netdev. */
+bool rival_find(const char *netdev, char rival[IF_NAMESIZE])
+{
+	struct ifaddrs *all = addresses_get();
+	bool found = false;
+
+	for (struct ifaddrs *own = all; own && !found; own = own->ifa_next) {
+		if (strcmp(interface_name(own, rival), netdev))
+			continue;
+		for (struct ifaddrs *other = all; other && !found; other = other->ifa_next)
+			found = share_subnet(own, other) &&
+				strcmp(interface_name(other, rival), netdev) &&
+				answers_for_others(rival) && has_rdma(rival);
+	}
+	freeifaddrs(all);
+	return found;
 }
 
 void paths_free(struct path *paths)
@@ -210,4 +292,12 @@ void paths_free(struct path *paths)
 		free(paths);
 		paths = next;
 	}
+}
+
+/* The inode number of the network namespace at @path, or -1. */
+long long namespace_number(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? -1 : (long long)status.st_ino;
 }

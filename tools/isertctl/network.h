@@ -22,6 +22,8 @@ struct path {
 	bool active;
 	bool ethernet;
 	bool siw;
+	bool software;
+	bool bridged;		/* a bridge, macvlan or the like lies between them */
 };
 
 bool endpoint_parse(struct endpoint *endpoint, const char *text);
@@ -30,5 +32,10 @@ bool endpoint_has_tcp_listener(const struct endpoint *endpoint);
 
 struct path *paths_find(const struct endpoint *endpoint, char netdev[IF_NAMESIZE]);
 void paths_free(struct path *paths);
+bool rival_find(const char *netdev, char rival[IF_NAMESIZE]);
+
+#define OWN_NAMESPACE	"/proc/self/ns/net"
+
+long long namespace_number(const char *path);
 
 #endif /* ISERTCTL_NETWORK_H */

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "screen.h"
 
 #define ENTER_SCREEN	"\033[?1049h\033[?25l"
@@ -83,24 +84,21 @@ int screen_rows(void)
 	return screen_size().ws_row ?: 24;
 }
 
+int screen_width(void)
+{
+	return screen_size().ws_col ?: 80;
+}
+
 /* Lines that are too long are cut, and end in "+". Spoils @text. */
 void screen_print(char *text)
 {
-	int width = screen_size().ws_col ?: 80;
+	int width = screen_width();
 
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
 		if (strlen(line) > (size_t)width)
 			line[width - 1] = '+';
 		printf("%.*s\n", width, line);
 	}
-}
-
-double monotonic_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 /* Returns false if the user wants to quit, and true early on a resize. Needs no open screen. */

@@ -7,8 +7,8 @@
 void screen_open(void);
 void screen_clear(void);
 int screen_rows(void);
+int screen_width(void);
 void screen_print(char *text);
 bool screen_wait(double seconds);
-double monotonic_seconds(void);
 
 #endif /* ISERTCTL_SCREEN_H */
