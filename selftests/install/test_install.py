@@ -7,6 +7,7 @@ host. The result is then booted, and used and removed in the guest.
 
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -15,8 +16,8 @@ from tools.lab import Fabric, Guest, LabError, Options, health, host, kernels, m
 from workloads import Traffic, round_trip
 
 PACKAGES = """
-    dbus-daemon dbus-system-bus-common dkms iproute2 libelf1 libsmartcols-dev mount open-iscsi
-    openssl targetcli-fb
+    dbus-daemon dbus-system-bus-common dkms iproute2 libelf1 libsmartcols-dev libxml2-dev mount
+    open-iscsi openssl targetcli-fb
 """.split()
 CLONE = "/root/isert-ng"
 
@@ -109,14 +110,14 @@ def use_and_remove(machine, removal):
         guest.run("mount -t 9p -o trans=virtio,ro checkout /checkout")
         round_trip(session)
 
-        guest.run(f"cd {CLONE}\n{removal}", timeout=300, stdin=b"y\n")
-        traffic = Traffic(guest, session.disk)
-        guest.run(guide.example("swap"))
+        assert "usage: isert-qualify" in guest.run("isert-qualify --help")
+        traffic = Traffic(guest, session.disk, "4096")
+        guest.run(f"cd {CLONE}\n{removal}", timeout=300)
         assert health.loaded_module(guest) == "stock"
         traffic.resumes()
         traffic.stop()
 
-        places = "/usr/src /usr/bin /usr/local /usr/share/man /var/lib/dkms /lib/modules"
+        places = "/usr/src /usr/bin /usr/local /usr/share /etc/depmod.d /var/lib/dkms /lib/modules"
         left = guest.run(f"find {places} -name '*isert*'")
         assert left == f"/lib/modules/{machine.kernel.release}/kernel/ib_isert.ko"
         if problems := health.reset(guest)[0]:
@@ -133,6 +134,7 @@ def test_packages(machine, clone):
     use_and_remove(machine, guide.example("deb-remove"))
 
 
+@pytest.mark.long
 def test_dkms_from_a_clone(machine, clone):
     machine.receive(clone)
     elsewhere = "/usr/src/isert-ng-main"
@@ -144,15 +146,47 @@ def test_dkms_from_a_clone(machine, clone):
     use_and_remove(machine, guide.example("clone-remove"))
 
 
-def test_the_first_error_on_an_old_kernel_says_so(kernel, tmp_path):
-    (tmp_path / "linux").mkdir()
-    (tmp_path / "linux/version.h").write_text("""
-        #include <generated/uapi/linux/version.h>
-        #undef LINUX_VERSION_CODE
-        #define LINUX_VERSION_CODE KERNEL_VERSION(6, 1, 27)
-    """)
+def test_rpms(clone):
+    host.run("make", "rpm", cwd=clone)
+    dkms, tools = sorted(clone.glob(".build/rpm/*.rpm"))
+    settings = clone / "tools/packaging/rpmlint.toml"
+    assert "0 errors, 0 warnings" in host.run("rpmlint", "--strict", "-c", settings, dkms, tools)
+    assert "isert-dkms" in host.run("rpm", "--query", "--conflicts", dkms).split()
+    assert "/usr/bin/isert-qualify" in host.run("rpm", "--query", "--list", tools).split()
+
+
+def test_any_change_gives_another_version(clone):
+    def version():
+        return host.run(clone / "tools/kbuild/version")
+
+    first = version()
+    assert version() == first
+    with (clone / "include/compat.h").open("a") as file:
+        file.write("\n")
+    assert version() != first
+
+
+@pytest.mark.parametrize(
+    ("header", "change", "error"),
+    [
+        (
+            "target_core_fabric.h",
+            (r"(unpacked_lun),\s*struct target_cmd_counter \*cmd_cnt\)", r"\1)"),
+            '#error "isert-ng needs the LIO of Linux 6.1.28, EL 9.4 or later',
+        ),
+        (
+            "iscsi/iscsi_transport.h",
+            (r"(t_node;)", r"\1 void (*iscsit_new)(void);"),
+            "static assertion failed: \"this kernel\\'s LIO has transport callbacks",
+        ),
+    ],
+    ids=["older", "newer"],
+)
+def test_the_first_error_on_another_lio_says_so(kernel, tmp_path, header, change, error):
+    (originals,) = kernel.headers.parent.glob("*-common/include/target")
+    changed = shutil.copytree(originals, tmp_path / "target") / header
+    changed.write_text(re.sub(*change, changed.read_text()))
     variables = [f"KDIR={kernel.headers}", f"OUT={tmp_path}/out"]
     with pytest.raises(LabError) as failure:
         kernel.make(host.CHECKOUT, "-j1", *variables, f"NOSTDINC_FLAGS=-nostdinc -I{tmp_path}")
-    errors = re.findall("error: (.*)", str(failure.value))
-    assert errors[0].startswith('#error "isert-ng needs Linux 6.1.28 or later')
+    assert re.findall("error: (.*)", str(failure.value))[0].startswith(error)
