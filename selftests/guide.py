@@ -7,7 +7,12 @@ from docutils import core, nodes
 
 from tools.lab import Session, host
 
-PATH = host.CHECKOUT / "Documentation/admin.rst"
+PAGES = [
+    host.CHECKOUT / f"Documentation/{name}.rst"
+    for name in ("installing", "admin", "operating", "cluster")
+]
+# The examples that only set variables.
+VALUES = ["values", "cluster-values"]
 
 
 def parse(path):
@@ -17,21 +22,25 @@ def parse(path):
 
 
 @functools.cache
-def document():
-    return parse(PATH)
+def documents():
+    return [parse(page) for page in PAGES]
 
 
 def section(title):
-    return document().ids[nodes.make_id(title)]
+    (found,) = [
+        page.ids[name] for page in documents() if (name := nodes.make_id(title)) in page.ids
+    ]
+    return found
 
 
 def examples():
-    blocks = document().findall(nodes.literal_block)
+    blocks = [block for page in documents() for block in page.findall(nodes.literal_block)]
     return {block["names"][0]: block.astext() for block in blocks if "code" in block["classes"]}
 
 
 def values():
-    return dict(line.split()[0].split("=") for line in examples()["values"].splitlines())
+    lines = [line for name in VALUES for line in examples()[name].splitlines()]
+    return dict(line.split("  #")[0].strip().split("=", 1) for line in lines)
 
 
 def example(*names, **changes):

@@ -25,6 +25,9 @@ pytest.register_assert_rewrite("workloads")
 # After so many seconds, a guest makes way for others that wait for its slot.
 TURN = 120
 
+# The data, loss and login tests, which are all that run on the kernels of kernels.PORTS.
+PORTABLE = {"test_field_failures", "test_queues", "test_transfers", "test_loss", "test_login"}
+
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", default=kernels.DEFAULT, choices=list(kernels.KERNELS))
@@ -48,10 +51,18 @@ def guest_options(item):
     return marker.kwargs if marker else {}
 
 
+def runs_on(item, kernel):
+    if kernel not in kernels.PORTS:
+        return guest_options(item).get("kernel", kernel) == kernel
+    # Debian's kernel for ppc64el has no scsi_debug.
+    lacks_backend = "ppc64el" in kernel and "pscsi" in item.name
+    return item.path.stem in PORTABLE and not lacks_backend
+
+
 def pytest_collection_modifyitems(config, items):
     """Leave out tests of another kernel. Bring together those that need the same kind of guest."""
     kernel = config.getoption("kernel")
-    others = [item for item in items if guest_options(item).get("kernel", kernel) != kernel]
+    others = [item for item in items if not runs_on(item, kernel)]
     config.hook.pytest_deselected(items=others)
     items[:] = [item for item in items if item not in others]
 

@@ -35,6 +35,8 @@ def test_rtslib(guest, netdev):
 def test_targetcli_on_soft_iwarp(guest, netdev):
     script = guide.example("siw", "targetcli", NETDEV=netdev)
     guest.run("lab-start-dbus\n" + script.replace("targetcli", "unshare --net targetcli"), 120)
+    assert "[other-namespace]" in guest.attempt("isertctl check").stdout
+    guest.run(guide.example("siw-portals"))
     assert_serves(guest)
 
 
@@ -52,6 +54,8 @@ def test_configfs_tuning_and_watching(guest, netdev):
     assert re.search(r"^0.0.0.0:3260 +listening", output, re.MULTILINE)
     assert re.search(rf"^{guide.values()['INITIATOR']} +128 +64.0K", output, re.MULTILINE)
     assert "1 connection: " in output
+    assert re.search(r"^ *2 +0 .* iblock/disk0", guest.run(guide.example("slow")), re.MULTILINE)
+    assert re.search(r"logout .* logged out", guest.run(guide.example("history")))
 
 
 def test_multipath(guest, netdev):
@@ -76,7 +80,7 @@ def test_swapping_the_stock_module_for_ours_under_io(guest, netdev):
     assert "[stock-module]" in guest.attempt("isertctl check").stdout
     traffic = Traffic(guest, guide.log_in(guest).disk)
 
-    guest.run(guide.example("swap"))
+    assert "Reloaded: isert-ng" in guest.run(guide.example("swap"))
     assert health.loaded_module(guest) == "ours"
     traffic.resumes()
     traffic.stop()

@@ -5,7 +5,7 @@ import pytest
 
 from tools.lab import CommandError, Target
 from tools.lab.configfs import LIO, writes
-from workloads import round_trip
+from workloads import KIB, connection_values, round_trip
 
 HOST = "iqn.2027-01.test.lab:host"
 CHAP = {"userid": "host", "password": "the-secret-of-the-host"}
@@ -130,3 +130,12 @@ def test_tcp_and_iser_on_one_portal(guest, target, backstores, initiator):
     for writer, reader in ((tcp, iser), (iser, tcp)):
         round_trip(writer)
         guest.run(f"cmp --bytes=1M {writer.disk} {reader.disk}")
+
+
+@pytest.mark.fabrics("rxe")
+def test_a_default_session_is_small_with_pages_of_any_size(guest, target, initiator, report):
+    initiator.login(target)
+    (size,) = connection_values(guest, "memory_bytes")
+    # Less than a quarter more than its 72 buffers of 8 KiB, but for a page for LUN 0's replies.
+    assert size < 72 * 8 * KIB * 1.25 + 4 * int(guest.run("getconf PAGESIZE"))
+    report(f"{size // KIB} KiB")

@@ -45,7 +45,7 @@ def test_fragmented_memory(guest, target, backstores, initiator):
     session = initiator.login(target, deep_queue(target, 64))
     reserve = guest.run("sysctl -n vm.min_free_kbytes")
     guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
-    guest.spawn(f"exec {program('fragment')}").readline()
+    guest.spawn(f"exec {program(guest, 'fragment')}").readline()
     guest.run(f"sysctl vm.min_free_kbytes={reserve}")
 
     free_blocks = guest.run("grep DMA32 /proc/buddyinfo").split()[4:]
@@ -61,7 +61,7 @@ def test_idle_buffers_go_back(guest, target, backstores, initiator):
     # Idleness takes at least 5 s to free them, so here it is the shrinker that does.
     output = guest.run(f"""
         cd /sys/kernel/isert/connections/*
-        {program("round-trip")} {session.disk} {8 * MIB} >/dev/null
+        {program(guest, "round-trip")} {session.disk} {8 * MIB} >/dev/null
         await 10 'grep -qx 0 commands_active'
         cat cached_bytes
         echo 2 >/proc/sys/vm/drop_caches

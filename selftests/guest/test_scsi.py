@@ -16,7 +16,9 @@ def session(target, backstores, initiator):
 
 
 def scsi_read(session, length, cdb):
-    output = session.guest.run(f"{program('scsi-read')} {session.disk} {length} {cdb}")
+    output = session.guest.run(
+        f"{program(session.guest, 'scsi-read')} {session.disk} {length} {cdb}"
+    )
     status, residual, buffer = output.split()
     return int(status), int(residual), bytes.fromhex(buffer)
 
@@ -83,7 +85,7 @@ def test_task_management_costs_no_window_slot(guest, target, backstores, initiat
 
     with suspended(guest, backstore) as wait_for_commands:
         guest.run(f"echo {1 if function == 'abort_task' else 30} >{timeout}")
-        victim = guest.spawn(f"{program('round-trip')} {session.disk} 65536")
+        victim = guest.spawn(f"{program(guest, 'round-trip')} {session.disk} 65536")
         wait_for_commands(1)
         guest.run(f"echo 30 >{timeout}")
         reset = guest.spawn(f"sg_reset -N -d {session.sg}" if function == "lun_reset" else "")

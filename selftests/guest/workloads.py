@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """Verified I/O through a real initiator."""
 
+import itertools
 import json
 import re
 import shlex
-from contextlib import contextmanager
+import threading
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tools.lab import CommandError, programs
+import guide
+from tools.lab import CommandError, LabError, programs
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -20,9 +24,9 @@ PATIENT = {"node.session.timeo.replacement_timeout": 120, "node.conn[0].timeo.lo
 QUICK_PINGS = {"node.conn[0].timeo.noop_out_interval": 1, "node.conn[0].timeo.noop_out_timeout": 3}
 
 
-def program(name):
+def program(guest, name):
     """Build one of the programs in programs/, and return its path in the guest."""
-    return programs.build(Path(__file__).with_name("programs") / f"{name}.c")
+    return programs.build(guest.architecture, Path(__file__).with_name("programs") / f"{name}.c")
 
 
 def assert_no_reconnect(guest, session=None):
@@ -45,7 +49,9 @@ def round_trip(session, backstore=None, sizes=SIZES, lun=0):
     """
     backing = f"-b {backstore.backing}" if backstore and backstore.backing else ""
     arguments = " ".join(map(str, sizes))
-    session.guest.run(f"{program('round-trip')} {backing} {session.disks[lun]} {arguments}")
+    session.guest.run(
+        f"{program(session.guest, 'round-trip')} {backing} {session.disks[lun]} {arguments}"
+    )
     assert_no_reconnect(session.guest, session)
 
 
@@ -54,7 +60,7 @@ class Traffic:
 
     def __init__(self, guest, disk, sizes="4096 65536 2097152 8192"):
         self._guest = guest
-        self._command = f"exec {program('round-trip')} -r {disk} {sizes}"
+        self._command = f"exec {program(guest, 'round-trip')} -r {disk} {sizes}"
         self._start()
 
     def _start(self):
@@ -93,6 +99,53 @@ class Traffic:
     def assert_failed_cleanly(self):
         """Wait for the I/O error that the loss of the target must bring, and no wrong byte."""
         assert "Input/output error" in self.job.wait(check=False).stderr
+
+
+class Lines:
+    """A script's output, each line with the host's time as it came."""
+
+    def __init__(self, guest, script):
+        self.job = guest.spawn(script)
+        self.lines = []
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def _follow(self):
+        with suppress(LabError):
+            while True:
+                line = self.job.readline(timeout=86400)
+                self.lines.append((time.monotonic(), line))
+
+    def first_after(self, moment, text="", timeout=300):
+        """Wait for a line that begins like this, and return its time and the rest of it."""
+        deadline = time.monotonic() + timeout
+        while True:
+            for at, line in self.lines:
+                if at > moment and line.startswith(text):
+                    return at, line.removeprefix(text)
+            assert self.job.running, self.job.wait(check=False).stderr
+            assert time.monotonic() < deadline, f"nothing from {self.job.script}"
+            time.sleep(0.1)
+
+
+class Ledger(Lines):
+    """Numbered writes without end, of which none may fail or be lost. It takes 2 MiB a place."""
+
+    def __init__(self, guest, path, place=0):
+        super().__init__(guest, f"exec {program(guest, 'ledger')} {path} {128 * place}")
+        self.flows()
+
+    def flows(self):
+        """Wait for a write that began after this call."""
+        self.first_after(self.first_after(time.monotonic())[0])
+
+    def gaps(self, since):
+        """Return the start and the end of each wait for an acknowledgement."""
+        times = [at for at, _ in self.lines]
+        return [(start, end) for start, end in itertools.pairwise(times) if end > since]
+
+    def stop(self):
+        self.job.close_stdin()
+        self.job.wait()
 
 
 class Fio:
@@ -144,6 +197,10 @@ def forbid_merges(session):
 
 def xfs_survives(session):
     """Make XFS, fill it with files small and large, and check both after a fresh mount."""
+    # ib_iser registers 4 KiB pages. Where the host's are larger, rxe and siw misplace the data of
+    # a merged request, whichever the target.
+    if int(session.guest.run("getconf PAGESIZE")) > 4 * KIB:
+        forbid_merges(session)
     session.guest.run(
         f"""
         mkdir -p /mnt /tmp/tree
@@ -168,7 +225,9 @@ def xfs_survives(session):
 
 
 def targetcli(fabric, *commands):
-    """Run commands in one targetcli, which is slow to start. For siw, see Target.add_portal()."""
+    """Run commands in one targetcli, which is slow to start. For siw, do as the guide says."""
     aside = "unshare --net" if fabric.kind == "siw" else ""
     script = "".join(f"{line}\n" for line in ["set global auto_save_on_exit=false", *commands])
     print(fabric.guest.run(f"lab-start-dbus; {aside} targetcli 2>&1", 120, script.encode()))
+    if aside:
+        fabric.guest.run(guide.example("siw-portals"))

@@ -166,7 +166,8 @@ class Agent:
     """Events of every connection are handled whenever the script waits for any."""
 
     def __init__(self, guest: Guest) -> None:
-        program = programs.build(Path(__file__).with_name("verbs-agent.c"), "rdmacm", "ibverbs")
+        source = Path(__file__).with_name("verbs-agent.c")
+        program = programs.build(guest.architecture, source, "rdmacm", "ibverbs")
         self.job = guest.spawn(f"exec {program}")
         self.connections: dict[int, Connection] = {}
 

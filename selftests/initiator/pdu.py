@@ -47,6 +47,7 @@ class Op(IntEnum):
     LOGIN_RESPONSE = 0x23
     TEXT_RESPONSE = 0x24
     LOGOUT_RESPONSE = 0x26
+    ASYNC = 0x32
     REJECT = 0x3F
 
 

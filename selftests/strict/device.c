@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * For tests only: makes each rxe device that is created after this module was
- * loaded behave like a harsh real adapter.
+ * loaded behave like a harsh real adapter; with wrap_siw, each siw device too.
  *
  * A probe on ib_register_device() wraps the driver's operations, and gives it a
  * DMA device, so that all of the kernel gets real mappings: bounce buffers, if it
@@ -22,6 +22,7 @@
 /* What the next device will report. */
 static struct ib_device_attr limits;
 static unsigned int max_segment;
+static bool wrap_siw;
 
 module_param_named(max_qp_wr, limits.max_qp_wr, int, 0644);
 module_param_named(max_cqe, limits.max_cqe, int, 0644);
@@ -31,34 +32,59 @@ module_param_named(max_sge_rd, limits.max_sge_rd, int, 0644);
 module_param_named(max_sgl_rd, limits.max_sgl_rd, uint, 0644);
 module_param_named(max_mr_pages, limits.max_fast_reg_page_list_len, uint, 0644);
 module_param_named(max_read_depth, limits.max_qp_init_rd_atom, int, 0644);
+module_param_named(max_pd, limits.max_pd, int, 0644);
 module_param(max_segment, uint, 0644);
+module_param(wrap_siw, bool, 0644);
 
-/* An rxe device as it would be without us: its own operations, and no DMA device. */
-static struct ib_device plain;
-const struct ib_device_ops *strict_rxe = &plain.ops;
+/* A device as it would be without us: its own operations, and no DMA device. */
+static struct ib_device plain_rxe, plain_siw;
 static struct device *dma_device;
+static atomic_t targets_pds;
+
+const struct ib_device_ops *strict_driver(const struct ib_device *device)
+{
+	return device->ops.driver_id == RDMA_DRIVER_SIW ? &plain_siw.ops : &plain_rxe.ops;
+}
+
+/* The driver cannot do more than it reports itself. */
+#define STRICT_LOWER(attr, limit) ((attr)->limit = min((attr)->limit, limits.limit))
 
 static int strict_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			       struct ib_udata *udata)
 {
-	int err = strict_rxe->query_device(device, attr, udata);
+	int err = strict_driver(device)->query_device(device, attr, udata);
 
-	attr->max_qp_wr = limits.max_qp_wr;
-	attr->max_cqe = limits.max_cqe;
-	attr->max_send_sge = limits.max_send_sge;
-	attr->max_recv_sge = limits.max_recv_sge;
-	attr->max_sge_rd = limits.max_sge_rd;
+	STRICT_LOWER(attr, max_qp_wr);
+	STRICT_LOWER(attr, max_cqe);
+	STRICT_LOWER(attr, max_send_sge);
+	STRICT_LOWER(attr, max_recv_sge);
+	STRICT_LOWER(attr, max_sge_rd);
+	STRICT_LOWER(attr, max_fast_reg_page_list_len);
+	STRICT_LOWER(attr, max_qp_init_rd_atom);
+	STRICT_LOWER(attr, max_pd);
 	attr->max_sgl_rd = limits.max_sgl_rd;
-	attr->max_fast_reg_page_list_len = limits.max_fast_reg_page_list_len;
-	attr->max_qp_init_rd_atom = limits.max_qp_init_rd_atom;
 	return err;
 }
 
 static int strict_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	if (strict_is_targets(&pd->res) && strict_should_fail("alloc_pd"))
+	bool is_targets = strict_is_targets(&pd->res);
+	int err;
+
+	if (is_targets && (strict_should_fail("alloc_pd") ||
+			   atomic_read(&targets_pds) >= pd->device->attrs.max_pd))
 		return -ENOMEM;
-	return strict_rxe->alloc_pd(pd, udata);
+	err = strict_driver(pd->device)->alloc_pd(pd, udata);
+	if (is_targets && !err)
+		atomic_inc(&targets_pds);
+	return err;
+}
+
+static int strict_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	if (strict_is_targets(&pd->res))
+		atomic_dec(&targets_pds);
+	return strict_driver(pd->device)->dealloc_pd(pd, udata);
 }
 
 static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
@@ -69,7 +95,7 @@ static struct ib_mr *strict_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32
 	    (strict_violation(pages > most, "an MR of %u pages, above %u", pages, most) ||
 	     strict_should_fail("alloc_mr")))
 		return ERR_PTR(-ENOMEM);
-	return strict_rxe->alloc_mr(pd, type, pages);
+	return strict_driver(pd->device)->alloc_mr(pd, type, pages);
 }
 
 static void strict_shift_addresses(struct scatterlist *list, int count, u64 by)
@@ -81,7 +107,7 @@ static void strict_shift_addresses(struct scatterlist *list, int count, u64 by)
 		sg_dma_address(sg) += by;
 }
 
-/* rxe takes DMA addresses for kernel addresses, and here they are physical ones. */
+/* The driver takes DMA addresses for kernel addresses, and here they are physical ones. */
 static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
 			    unsigned int *offset)
 {
@@ -90,7 +116,7 @@ static int strict_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int coun
 	if (strict_is_targets(&mr->pd->res) && strict_should_fail("map_mr_sg"))
 		return -ENOMEM;
 	strict_shift_addresses(list, count, PAGE_OFFSET);
-	mapped = strict_rxe->map_mr_sg(mr, list, count, offset);
+	mapped = strict_driver(mr->device)->map_mr_sg(mr, list, count, offset);
 	strict_shift_addresses(list, count, -PAGE_OFFSET);
 	return mapped;
 }
@@ -100,12 +126,16 @@ static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct ib_device *device = (struct ib_device *)regs->di;
 
-	if (device->ops.driver_id != RDMA_DRIVER_RXE)
+	if (device->ops.driver_id == RDMA_DRIVER_RXE)
+		plain_rxe.ops = device->ops;
+	else if (device->ops.driver_id == RDMA_DRIVER_SIW && wrap_siw)
+		plain_siw.ops = device->ops;
+	else
 		return 0;
 
-	plain.ops = device->ops;
 	device->ops.query_device = strict_query_device;
 	device->ops.alloc_pd = strict_alloc_pd;
+	device->ops.dealloc_pd = strict_dealloc_pd;
 	device->ops.alloc_mr = strict_alloc_mr;
 	device->ops.map_mr_sg = strict_map_mr_sg;
 	strict_wrap_queues(device);
@@ -121,7 +151,7 @@ static int strict_registering(struct kprobe *probe, struct pt_regs *regs)
  */
 static int strict_pinning(struct kprobe *probe, struct pt_regs *regs)
 {
-	regs->di = (unsigned long)&plain;
+	regs->di = (unsigned long)&plain_rxe;
 	return 0;
 }
 

@@ -3,6 +3,7 @@
  * Forced into every file of a special build of the target, to give it the faults
  * that the strict adapter must catch. Its parameter "mutation" picks one.
  */
+#include <linux/sizes.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
@@ -14,6 +15,17 @@ static inline int mutant_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr
 	if (strict_mutation_is("double_repost"))
 		ib_post_recv(qp, wr, bad);
 	return ib_post_recv(qp, wr, bad);
+}
+
+/* For isert-qualify to find: the last byte of each long read is lost. */
+static inline int mutant_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
+				   const struct ib_send_wr **bad)
+{
+	for (const struct ib_send_wr *each = wr; each; each = each->next)
+		if (strict_mutation_is("short_write") && each->opcode == IB_WR_RDMA_WRITE &&
+		    each->sg_list[each->num_sge - 1].length >= SZ_32K)
+			each->sg_list[each->num_sge - 1].length--;
+	return ib_post_send(qp, wr, bad);
 }
 
 static inline void mutant_sync_for_cpu(struct ib_device *device, u64 address, size_t size,
@@ -48,6 +60,7 @@ static inline int mutant_create_qp(struct rdma_cm_id *id, struct ib_pd *pd,
 	return rdma_create_qp(id, pd, attr);
 }
 
+#define ib_post_send			mutant_post_send
 #define ib_post_recv			mutant_post_recv
 #define ib_dma_sync_single_for_cpu	mutant_sync_for_cpu
 #define ib_dma_sync_single_for_device	mutant_sync_for_device

@@ -8,7 +8,7 @@
  * come late, so receives overtake them, and failed ones say only what the
  * specification promises.
  *
- * rxe is handed a slot of ours as the ID of each work request.
+ * The driver is handed a slot of ours as the ID of each work request.
  */
 #include <linux/hrtimer.h>
 #include <linux/module.h>
@@ -21,20 +21,25 @@
 
 static unsigned int refuse_qp_above;
 static unsigned int send_delay_us;
+static bool refuse_flush;
 
 /* Work requests in both queues together. Unlike the limits, the target cannot see this. */
 module_param(refuse_qp_above, uint, 0644);
 module_param(send_delay_us, uint, 0644);
+/* A QP cannot be moved to the error state, and goes on completing until it is destroyed. */
+module_param(refuse_flush, bool, 0644);
 
 struct strict_slot {
 	struct strict_queue *queue;
 	u64 wr_id;
-	/* The first entry of the request, if it has one and that needs no MR. */
-	void *data;
-	u32 length;
-	/* Of @data, if the adapter reads it. */
+	/* The entries of the request that need no MR, with kernel addresses. */
+	struct ib_sge sges[STRICT_MAX_SGES];
+	int count;
+	/* Of those, if the adapter reads them. */
 	__wsum checksum;
 	bool is_source;
+	/* It was not signalled, and the target must not see it succeed. */
+	bool silent;
 
 	struct list_head node;
 	ktime_t due;
@@ -54,7 +59,7 @@ struct strict_queue {
 struct strict_cq {
 	struct ib_cq *cq;
 	u32 size, used;
-	/* Completions that rxe has made and the target has not polled, the oldest first. */
+	/* Completions that the driver has made and the target has not polled, the oldest first. */
 	struct list_head sends, receives;
 	struct hrtimer timer;
 };
@@ -76,12 +81,12 @@ static DEFINE_SPINLOCK(strict_lock);
 /* Our part of an object follows the driver's. These return NULL for others' objects. */
 static struct strict_cq *to_strict_cq(struct ib_cq *cq)
 {
-	return strict_is_targets(&cq->res) ? (void *)cq + strict_rxe->size_ib_cq : NULL;
+	return strict_is_targets(&cq->res) ? (void *)cq + strict_driver(cq->device)->size_ib_cq : NULL;
 }
 
 static struct strict_qp *to_strict_qp(struct ib_qp *qp)
 {
-	return strict_is_targets(&qp->pd->res) ? (void *)qp + strict_rxe->size_ib_qp : NULL;
+	return strict_is_targets(&qp->pd->res) ? (void *)qp + strict_driver(qp->device)->size_ib_qp : NULL;
 }
 
 static struct strict_slot *strict_slot(struct strict_queue *queue, u32 age)
@@ -99,13 +104,24 @@ static struct strict_slot *strict_free_oldest(struct strict_queue *queue)
 	return slot;
 }
 
+static __wsum strict_checksum(const struct strict_slot *slot)
+{
+	__wsum sum = 0;
+
+	for (int i = 0; i < slot->count; i++)
+		sum = csum_partial((void *)(uintptr_t)slot->sges[i].addr, slot->sges[i].length, sum);
+	return sum;
+}
+
 static void strict_take_completions(struct strict_cq *cq)
 {
 	struct ib_wc wc;
 
-	while (strict_rxe->poll_cq(cq->cq, 1, &wc) > 0) {
+	while (strict_driver(cq->cq->device)->poll_cq(cq->cq, 1, &wc) > 0) {
 		struct strict_slot *slot = (void *)(uintptr_t)wc.wr_id;
 
+		if (slot->silent && wc.status == IB_WC_SUCCESS)
+			continue;
 		slot->wc = wc;
 		slot->due = ktime_add_us(ktime_get(), send_delay_us);
 		list_add_tail(&slot->node, slot->queue->completions);
@@ -119,8 +135,7 @@ static void strict_deliver(struct strict_slot *slot, struct ib_wc *wc)
 	list_del_init(&slot->node);
 	do {
 		freed = strict_free_oldest(slot->queue);
-		strict_violation(freed->is_source &&
-				 freed->checksum != csum_partial(freed->data, freed->length, 0),
+		strict_violation(freed->is_source && freed->checksum != strict_checksum(freed),
 				 "data changed before its send completed");
 	} while (freed != slot);
 
@@ -141,7 +156,7 @@ static int strict_poll_cq(struct ib_cq *ib_cq, int most, struct ib_wc *wc)
 	int count;
 
 	if (!cq)
-		return strict_rxe->poll_cq(ib_cq, most, wc);
+		return strict_driver(ib_cq->device)->poll_cq(ib_cq, most, wc);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	strict_take_completions(cq);
@@ -187,7 +202,7 @@ static int strict_create_cq(struct ib_cq *ib_cq, const struct ib_cq_init_attr *a
 		INIT_LIST_HEAD(&cq->receives);
 		hrtimer_setup(&cq->timer, strict_send_is_due, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	}
-	return strict_rxe->create_cq(ib_cq, attr, user);
+	return strict_driver(ib_cq->device)->create_cq(ib_cq, attr, user);
 }
 
 static int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
@@ -196,7 +211,7 @@ static int strict_destroy_cq(struct ib_cq *ib_cq, struct ib_udata *udata)
 
 	if (cq)
 		hrtimer_cancel(&cq->timer);
-	return strict_rxe->destroy_cq(ib_cq, udata);
+	return strict_driver(ib_cq->device)->destroy_cq(ib_cq, udata);
 }
 
 static bool strict_exceeds_limits(const struct ib_qp_cap *cap, const struct ib_device_attr *limits)
@@ -216,7 +231,7 @@ static int strict_create_qp(struct ib_qp *ib_qp, struct ib_qp_init_attr *attr,
 	int err;
 
 	if (!qp)
-		return strict_rxe->create_qp(ib_qp, attr, udata);
+		return strict_driver(ib_qp->device)->create_qp(ib_qp, attr, udata);
 
 	send_cq = to_strict_cq(attr->send_cq);
 	recv_cq = to_strict_cq(attr->recv_cq);
@@ -249,7 +264,7 @@ static int strict_create_qp(struct ib_qp *ib_qp, struct ib_qp_init_attr *attr,
 		.completions = &recv_cq->receives,
 	};
 
-	err = strict_rxe->create_qp(ib_qp, attr, udata);
+	err = strict_driver(ib_qp->device)->create_qp(ib_qp, attr, udata);
 	attr->cap = cap;
 	if (err)
 		kvfree(slots);
@@ -262,17 +277,20 @@ static int strict_modify_qp(struct ib_qp *ib_qp, struct ib_qp_attr *attr, int ma
 	struct strict_qp *qp = to_strict_qp(ib_qp);
 
 	if (!qp)
-		return strict_rxe->modify_qp(ib_qp, attr, mask, udata);
+		return strict_driver(ib_qp->device)->modify_qp(ib_qp, attr, mask, udata);
 
 	/* Nothing fails on request from here on, as ib_drain_qp() would warn. */
-	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_ERR)
+	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_ERR) {
+		if (refuse_flush)
+			return -EIO;
 		WRITE_ONCE(qp->draining, true);
-	else if (strict_violation((mask & IB_QP_MAX_QP_RD_ATOMIC) &&
-				  attr->max_rd_atomic > ib_qp->device->attrs.max_qp_init_rd_atom,
-				  "a read depth of %u, above the limit", attr->max_rd_atomic) ||
-		 strict_should_fail("modify_qp"))
+	} else if (strict_violation((mask & IB_QP_MAX_QP_RD_ATOMIC) &&
+				    attr->max_rd_atomic > ib_qp->device->attrs.max_qp_init_rd_atom,
+				    "a read depth of %u, above the limit", attr->max_rd_atomic) ||
+		   strict_should_fail("modify_qp")) {
 		return -EINVAL;
-	return strict_rxe->modify_qp(ib_qp, attr, mask, udata);
+	}
+	return strict_driver(ib_qp->device)->modify_qp(ib_qp, attr, mask, udata);
 }
 
 static void strict_discard(struct strict_queue *queue)
@@ -286,7 +304,7 @@ static void strict_discard(struct strict_queue *queue)
 static int strict_destroy_qp(struct ib_qp *ib_qp, struct ib_udata *udata)
 {
 	struct strict_qp *qp = to_strict_qp(ib_qp);
-	int err = strict_rxe->destroy_qp(ib_qp, udata);
+	int err = strict_driver(ib_qp->device)->destroy_qp(ib_qp, udata);
 
 	if (qp && !err) {
 		strict_discard(&qp->sq);
@@ -296,7 +314,7 @@ static int strict_destroy_qp(struct ib_qp *ib_qp, struct ib_udata *udata)
 	return err;
 }
 
-/* Copies entries, with the kernel addresses that rxe needs in place of DMA addresses. */
+/* Copies entries, with the kernel addresses that the driver needs in place of DMA addresses. */
 static bool strict_translate(struct ib_qp *qp, struct ib_sge *to, const struct ib_sge *from, int n)
 {
 	for (int i = 0; i < n; i++) {
@@ -321,17 +339,20 @@ static struct strict_slot *strict_prepare(struct ib_qp *qp, struct strict_queue 
 	    strict_violation(queue->cq->used == queue->cq->size, "a flush would overflow the CQ") ||
 	    strict_violation(n > queue->max_sges, "%d entries in a %s", n, queue->name))
 		return NULL;
-	for (int i = 0; i < n; i++)
-		/* To hardware, 0 can mean 2 GiB. */
-		if (strict_violation(!sges[i].length, "an empty entry in a %s", queue->name))
-			return NULL;
 
 	slot = strict_slot(queue, queue->used);
 	*slot = (struct strict_slot){ .queue = queue, .wr_id = wr_id };
 	INIT_LIST_HEAD(&slot->node);
-	if (n && sges->lkey == qp->pd->local_dma_lkey) {
-		slot->data = (void *)(uintptr_t)sges->addr;
-		slot->length = sges->length;
+	for (int i = 0; i < n; i++) {
+		/* To hardware, 0 can mean 2 GiB. */
+		if (strict_violation(!sges[i].length, "an empty entry in a %s", queue->name))
+			return NULL;
+		if (sges[i].lkey != qp->pd->local_dma_lkey)
+			continue;
+		if (strict_violation(sges[i].length > ib_dma_max_seg_size(qp->device),
+				     "an entry of %u bytes in a %s", sges[i].length, queue->name))
+			return NULL;
+		slot->sges[slot->count++] = sges[i];
 	}
 	return slot;
 }
@@ -361,7 +382,8 @@ static size_t strict_wr_size(struct ib_qp *qp, const struct ib_send_wr *wr)
 
 static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *original)
 {
-	bool is_read = original->opcode == IB_WR_RDMA_READ;
+	bool is_read = original->opcode == IB_WR_RDMA_READ ||
+		       original->opcode == IB_WR_RDMA_READ_WITH_INV;
 	struct strict_qp *qp = to_strict_qp(ib_qp);
 	struct ib_sge sges[STRICT_MAX_SGES];
 	const struct ib_send_wr *bad;
@@ -375,7 +397,7 @@ static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *origina
 	if (!strict_translate(ib_qp, sges, original->sg_list, wr->num_sge))
 		return -EINVAL;
 	if (!qp)
-		return strict_rxe->post_send(ib_qp, wr, &bad);
+		return strict_driver(ib_qp->device)->post_send(ib_qp, wr, &bad);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	slot = strict_prepare(ib_qp, &qp->sq, wr->wr_id, sges, wr->num_sge);
@@ -385,17 +407,31 @@ static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *origina
 	    (!READ_ONCE(qp->draining) && strict_should_fail("post_send")))
 		return -ENOMEM;
 
-	slot->is_source = slot->data && !is_read;
+	slot->is_source = !is_read;
 	if (slot->is_source)
-		slot->checksum = csum_partial(slot->data, slot->length, 0);
+		slot->checksum = strict_checksum(slot);
+	/* Else siw would lend the bounce buffer to TCP, for longer than it is mapped. */
+	if (ib_qp->device->ops.driver_id == RDMA_DRIVER_SIW) {
+		slot->silent = !(wr->send_flags & IB_SEND_SIGNALED);
+		wr->send_flags |= IB_SEND_SIGNALED;
+	}
 	wr->wr_id = (uintptr_t)slot;
-	return strict_commit(&qp->sq, strict_rxe->post_send(ib_qp, wr, &bad));
+	return strict_commit(&qp->sq, strict_driver(ib_qp->device)->post_send(ib_qp, wr, &bad));
 }
 
-static bool strict_is_posted(struct strict_queue *queue, void *data)
+static bool strict_shares_entry(const struct strict_slot *a, const struct strict_slot *b)
 {
-	for (u32 age = 0; data && age < queue->used; age++)
-		if (strict_slot(queue, age)->data == data)
+	for (int i = 0; i < a->count; i++)
+		for (int j = 0; j < b->count; j++)
+			if (a->sges[i].addr == b->sges[j].addr)
+				return true;
+	return false;
+}
+
+static bool strict_is_posted(struct strict_queue *queue, const struct strict_slot *slot)
+{
+	for (u32 age = 0; age < queue->used; age++)
+		if (strict_shares_entry(strict_slot(queue, age), slot))
 			return true;
 	return false;
 }
@@ -413,17 +449,17 @@ static int strict_receive_one(struct ib_qp *ib_qp, const struct ib_recv_wr *orig
 	if (!strict_translate(ib_qp, sges, original->sg_list, wr.num_sge))
 		return -EINVAL;
 	if (!qp)
-		return strict_rxe->post_recv(ib_qp, &wr, &bad);
+		return strict_driver(ib_qp->device)->post_recv(ib_qp, &wr, &bad);
 
 	guard(spinlock_irqsave)(&strict_lock);
 	slot = strict_prepare(ib_qp, &qp->rq, wr.wr_id, sges, wr.num_sge);
 	if (!slot ||
-	    strict_violation(strict_is_posted(&qp->rq, slot->data), "a buffer is posted twice") ||
+	    strict_violation(strict_is_posted(&qp->rq, slot), "a buffer is posted twice") ||
 	    (!READ_ONCE(qp->draining) && strict_should_fail("post_recv")))
 		return -ENOMEM;
 
 	wr.wr_id = (uintptr_t)slot;
-	return strict_commit(&qp->rq, strict_rxe->post_recv(ib_qp, &wr, &bad));
+	return strict_commit(&qp->rq, strict_driver(ib_qp->device)->post_recv(ib_qp, &wr, &bad));
 }
 
 static int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
@@ -433,7 +469,7 @@ static int strict_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 
 	/* A process has a queue of its own, and only rings the bell. */
 	if (qp->uobject)
-		return strict_rxe->post_send(qp, wr, bad);
+		return strict_driver(qp->device)->post_send(qp, wr, bad);
 	for (; wr && !err; wr = wr->next) {
 		*bad = wr;
 		err = strict_send_one(qp, wr);

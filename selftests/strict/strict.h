@@ -14,7 +14,7 @@
 	WARN(condition, "strict adapter: " format "\n", ##__VA_ARGS__)
 
 /* The driver's own operations. */
-extern const struct ib_device_ops *strict_rxe;
+const struct ib_device_ops *strict_driver(const struct ib_device *device);
 
 static inline bool strict_is_targets(const struct rdma_restrack_entry *object)
 {

@@ -140,7 +140,9 @@ class Stand:
         return max(total - workers, workers if self.setup.backstore == "iblock" else 0)
 
     def _fragment_memory(self) -> None:
-        program = programs.build(host.CHECKOUT / "selftests/guest/programs/fragment.c")
+        program = programs.build(
+            self.guest.architecture, host.CHECKOUT / "selftests/guest/programs/fragment.c"
+        )
         self.guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
         self.guest.spawn(f"exec {program}").readline(TIMEOUT)
 

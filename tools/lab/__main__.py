@@ -53,7 +53,7 @@ def _build(arguments: argparse.Namespace) -> None:
 
 def _prepare(arguments: argparse.Namespace) -> None:
     kernel = kernels.get(arguments.kernel)
-    rootfs.image()
+    rootfs.image(kernel.architecture)
     modules.for_guest(kernel)
     if arguments.module == "ours":
         modules.build_isert(kernel)

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Debian packages: installed on the host, or only unpacked."""
 
+import functools
 import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, host
+from .architectures import AMD64, Architecture
 
 HOST_PACKAGES = [
     "busybox-static",
@@ -66,21 +68,43 @@ class Archive:
 HOST_ARCHIVE = Archive()
 
 
-def other_release(*suites: str) -> Archive:
-    """Return an up-to-date view of suites that the host does not use, from the host's mirror."""
-    state = cache.ROOT / "apt" / suites[0]
-    settings = {
+def _view(name: str, sources: list[str], settings: dict[str, str]) -> Archive:
+    state = cache.ROOT / "apt" / name
+    places = {
         "Dir::Etc::SourceList": state / "sources.list",
         "Dir::Etc::SourceParts": "-",
         "Dir::State::Lists": state / "lists",
         "Dir::State::status": "/dev/null",
         "Dir::Cache": state,
-        "APT::Default-Release": suites[0],
     }
-    archive = Archive(tuple(f"-o{name}={value}" for name, value in settings.items()))
+    archive = Archive(tuple(f"-o{key}={value}" for key, value in (places | settings).items()))
     with cache.locked(state / "lock"):
         (state / "lists/partial").mkdir(parents=True, exist_ok=True)
-        sources = "".join(f"deb {host.debian_mirror()} {suite} main\n" for suite in suites)
-        (state / "sources.list").write_text(sources)
+        (state / "sources.list").write_text("".join(f"deb {line} main\n" for line in sources))
         host.run("apt-get", *archive.options, "update")
     return archive
+
+
+def other_release(*suites: str) -> Archive:
+    """Return an up-to-date view of suites that the host does not use, from the host's mirror."""
+    sources = [f"{host.debian_mirror()} {suite}" for suite in suites]
+    return _view(suites[0], sources, {"APT::Default-Release": suites[0]})
+
+
+@functools.cache
+def for_architecture(architecture: Architecture) -> Archive:
+    """Return an up-to-date view of the host's Debian suites, as another processor has them."""
+    if architecture == AMD64:
+        return HOST_ARCHIVE
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)", "Origin: Debian"]
+    settings = dict.fromkeys(["APT::Architecture", "APT::Architectures"], architecture.name)
+    return _view(architecture.name, sorted(set(host.run(*query).splitlines())), settings)
+
+
+def unpacked(architecture: Architecture, *names: str) -> Path:
+    """Return a tree of just these packages' files."""
+    archive = for_architecture(architecture)
+    packages = archive.resolve(*names)
+    return cache.entry(
+        f"files-{architecture.name}", packages, lambda at: archive.unpack(packages, at)
+    )

@@ -4,6 +4,7 @@
 import contextlib
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -18,7 +19,7 @@ from .channel import TIMEOUT, Channel, GuestDiedError, Job, Result
 
 BOOT_TIMEOUT = 180
 COMMAND_LINE = (
-    "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 oops=panic mitigations=off nokaslr "
+    "loglevel=5 log_buf_len=4M panic=-1 oops=panic mitigations=off nokaslr "
     "cryptomgr.notests no_timer_check tsc=reliable scsi_mod.scan=sync printk.devkmsg=on "
     "sysctl.kernel.hung_task_timeout_secs=60 apparmor=0 rcupdate.rcu_expedited=1"
 )
@@ -58,6 +59,7 @@ class Guest:
         """Boot. Links become eth0, eth1 and so on; a Pair gives them, and takes the slots."""
         self.options = options
         self.kernel = kernels.get(options.kernel)
+        self.architecture = self.kernel.architecture
         with contextlib.ExitStack() as cleanup:
             self._dir = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
             self.share = self._dir / "share"
@@ -93,19 +95,20 @@ class Guest:
 
     def _qemu_arguments(self) -> list[str]:
         options = self.options
-        root = options.root or rootfs.image(options.extra_packages)
+        root = options.root or rootfs.image(self.architecture, options.extra_packages)
         bounce = "swiotlb=131072,force" if options.strict else ""
         # The guest's own measurement of it goes wrong if the host preempts QEMU meanwhile.
         clock = "" if options.icount else f"tsc_early_khz={host.tsc_khz()}"
+        console = f"console={self.architecture.console}"
         folder = "local,security_model=none,multidevs=remap"
         return [
-            *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", "qemu64,+rdrand"),
-            *("-machine", self.kernel.machine),
+            *("-nodefaults", "-no-reboot", "-display", "none", "-cpu", self.architecture.cpu),
+            *("-machine", self.architecture.machine),
             *("-accel", f"tcg,thread={'multi' if options.parallel else 'single'}"),
             *(("-icount", "shift=0,sleep=off") if options.icount else ()),
             *("-smp", str(options.cpus), "-m", str(options.memory_mib)),
             *("-kernel", str(self.kernel.image), "-initrd", str(self._dir / "initramfs")),
-            *("-append", f"{COMMAND_LINE} {bounce} {clock} {options.command_line}"),
+            *("-append", f"{console} {COMMAND_LINE} {bounce} {clock} {options.command_line}"),
             *("-drive", f"file={root},format=raw,if=virtio,snapshot=on"),
             *("-virtfs", f"{folder},mount_tag=share,path={self.share}"),
             *("-virtfs", f"{folder},mount_tag=checkout,path={host.CHECKOUT},readonly=on"),
@@ -127,7 +130,7 @@ class Guest:
             arguments += ["-device", f"virtio-net,netdev=link{link.fileno()},romfile=,mac={mac}"]
         with theirs, (self._dir / "console").open("ab") as console:
             self._qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig=KILL", "qemu-system-x86_64", *arguments],
+                ["setpriv", "--pdeathsig=KILL", self.architecture.emulator, *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,
@@ -148,6 +151,10 @@ class Guest:
     def power_off(self) -> None:
         self._qemu.kill()
         self._qemu.wait()
+
+    def set_frozen(self, frozen: bool) -> None:
+        """Stop its CPUs, or let them go on."""
+        self._qemu.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
 
     @property
     def alive(self) -> bool:

@@ -5,27 +5,31 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import host, modules, programs
+from . import apt, host, modules, programs
+from .architectures import AMD64
 from .kernels import Kernel
 
 INSIDE = Path(__file__).parent / "inside"
 
 
 def make(kernel: Kernel, updates: Sequence[Path], archive: Path) -> None:
+    architecture = kernel.architecture
     tree = archive.with_suffix(".tree")
     bin_dir = tree / "overlay/usr/local/bin"
     module_dir = tree / "lib/modules" / kernel.release
 
     shutil.copytree(INSIDE / "bin", bin_dir)
-    shutil.copy(programs.compiled(INSIDE / "agent.c"), bin_dir / "lab-agent")
+    shutil.copy(programs.compiled(architecture, INSIDE / "agent.c"), bin_dir / "lab-agent")
     shutil.copy(INSIDE / "init", tree)
     (tree / "bin").mkdir()
-    shutil.copy("/bin/busybox", tree / "bin")
+    root = Path("/") if architecture == AMD64 else apt.unpacked(architecture, "busybox-static")
+    shutil.copy(root / "bin/busybox", tree / "bin")
 
     shutil.copytree(modules.for_guest(kernel), module_dir / "kernel")
     (module_dir / "updates").mkdir()
     for module in updates:
-        host.run("objcopy", "--strip-debug", module, module_dir / "updates" / module.name)
+        stripped = module_dir / "updates" / module.name
+        host.run(architecture.tool("objcopy"), "--strip-debug", module, stripped)
     for name in ("modules.order", "modules.builtin", "modules.builtin.modinfo"):
         (module_dir / name).touch()
     # With it, modprobe succeeds for what is built in.

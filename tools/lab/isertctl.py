@@ -18,3 +18,9 @@ def build(name: str = "isertctl", *variables: str) -> Path:
 
 def install(guest: Guest) -> None:
     guest.put(build())
+
+
+def install_all(guest: Guest) -> None:
+    """As "make install" does, with isert-qualify and the systemd units."""
+    build("isertctl", "install", f"DESTDIR={guest.share}/tools")
+    guest.run("cp -r /share/tools/usr /; rm -r /share/tools")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import apt, cache, debug_kernel, host, rootfs
+from .architectures import AMD64, ARM64, PPC64EL, Architecture
 
 DEFAULT = "6.12"
 DEBUG = "debug"
@@ -20,7 +21,7 @@ class Kernel:
     headers: Path
     # Searched recursively for *.ko and *.ko.xz.
     module_dirs: tuple[Path, ...]
-    machine: str = "pc"
+    architecture: Architecture = AMD64
     # A command prefix for make, if the host's compiler is not the kernel's.
     toolchain: tuple[str, ...] = ()
 
@@ -49,27 +50,37 @@ def _debian(
     flavour: str,
     archive: apt.Archive = apt.HOST_ARCHIVE,
     toolchain: tuple[str, ...] = (),
+    architecture: Architecture = AMD64,
 ) -> Kernel:
     packages = archive.resolve(f"linux-image-{flavour}", f"linux-headers-{flavour}")
 
+    def find_headers(tree: Path) -> Path:
+        (config,) = tree.glob("usr/src/linux-headers-*/.config")
+        return config.parent
+
     def unpack(entry: Path) -> None:
         archive.unpack(packages, entry)
-        (headers,) = entry.glob("usr/src/linux-headers-*-amd64")
+        if architecture != AMD64:
+            # Its programs run on the host.
+            kbuild = [name.split("=")[0] for name in packages if name.startswith("linux-kbuild")]
+            apt.HOST_ARCHIVE.unpack(kbuild, entry)
+        headers = find_headers(entry)
         makefile = headers / "Makefile"
         makefile.write_text(makefile.read_text().replace("/usr/src/", f"{entry}/usr/src/"))
         # With it kbuild would want pahole, to add type information that nothing here reads.
         (headers / "vmlinux").unlink(missing_ok=True)
 
     tree = cache.entry(f"kernel-{series}", packages, unpack)
-    (headers,) = tree.glob("usr/src/linux-headers-*-amd64")
+    headers = find_headers(tree)
     release = headers.name.removeprefix("linux-headers-")
     (modules,) = [*tree.glob("lib/modules/*/kernel"), *tree.glob("usr/lib/modules/*/kernel")]
-    (image,) = [*tree.glob("boot/vmlinuz-*"), *modules.parent.glob("vmlinuz")]
-    kernel = Kernel(release, image, headers, (modules,), toolchain=toolchain)
+    (image,) = [*tree.glob("boot/vmlinu[xz]-*"), *modules.parent.glob("vmlinuz")]
+    kernel = Kernel(release, image, headers, (modules,), architecture, toolchain)
 
     def build_siw(entry: Path) -> None:
         path = "drivers/infiniband/sw/siw"
-        host.run("cp", "-rT", source(series, path, archive=archive) / path, entry)
+        sources = archive if architecture == AMD64 else apt.HOST_ARCHIVE
+        host.run("cp", "-rT", source(series, path, archive=sources) / path, entry)
         kernel.make(headers, f"M={entry}", "CONFIG_RDMA_SIW=m", "modules")
 
     siw = cache.entry(f"siw-{series}", packages, build_siw)
@@ -81,6 +92,11 @@ def _newest(series: str) -> Kernel:
     return _debian(series, "amd64", archive, rootfs.toolchain("trixie"))
 
 
+def _foreign(flavour: str, architecture: Architecture) -> Kernel:
+    apt.install(list(architecture.packages))
+    return _debian(DEFAULT, flavour, apt.for_architecture(architecture), (), architecture)
+
+
 def _debug(series: str, recipe: debug_kernel.Recipe) -> Kernel:
     name = f"linux-source-{series}"
     packages = apt.HOST_ARCHIVE.resolve(name, follow=name)
@@ -90,7 +106,8 @@ def _debug(series: str, recipe: debug_kernel.Recipe) -> Kernel:
     )
     release = (tree / "headers/include/config/kernel.release").read_text().strip()
     # The pc machine computes its PCI interrupts in ACPI code, for 30 s a device on this kernel.
-    return Kernel(release, tree / "bzImage", tree / "headers", (tree / "modules",), "q35")
+    q35 = replace(AMD64, machine="q35")
+    return Kernel(release, tree / "bzImage", tree / "headers", (tree / "modules",), q35)
 
 
 DEBIANS: dict[str, Callable[[], Kernel]] = {
@@ -98,10 +115,19 @@ DEBIANS: dict[str, Callable[[], Kernel]] = {
     "6.12": lambda: _debian("6.12", "6.12-amd64"),
     "7.3": lambda: _newest("7.3"),
 }
-KERNELS = DEBIANS | {
-    DEBUG: lambda: _debug(DEFAULT, debug_kernel.memory_checkers()),
-    "kcsan": lambda: _debug(DEFAULT, debug_kernel.race_checker()),
+PORTS: dict[str, Callable[[], Kernel]] = {
+    "6.12-rt": lambda: _debian("6.12", "6.12-rt-amd64"),
+    "6.12-arm64": lambda: _foreign("6.12-arm64", ARM64),
+    "6.12-ppc64el-64k": lambda: _foreign("6.12-powerpc64le-64k", PPC64EL),
 }
+KERNELS = (
+    DEBIANS
+    | PORTS
+    | {
+        DEBUG: lambda: _debug(DEFAULT, debug_kernel.memory_checkers()),
+        "kcsan": lambda: _debug(DEFAULT, debug_kernel.race_checker()),
+    }
+)
 
 
 @functools.cache

@@ -19,7 +19,7 @@ GUEST_MODULES = """
     target_core_iblock target_core_file target_core_pscsi target_core_user
     sd_mod sg scsi_debug scsi_dh_alua brd null_blk loop xfs
     dm_delay dm_flakey dm_zero dm_multipath dm_round_robin dm_service_time
-    dummy veth bonding sch_netem
+    dummy veth bonding bridge macvlan 8021q sch_netem drbd
     crc32_generic crc32c_generic crct10dif_generic crc64_rocksoft_generic md5 sha3_generic
 """.split()
 
@@ -51,6 +51,7 @@ def build_strict(kernel: Kernel) -> Path:
 
 def for_guest(kernel: Kernel) -> Path:
     """Return a directory of the kernel's modules that guests use, made quick to load."""
+    objcopy = kernel.architecture.tool("objcopy")
 
     def collect(entry: Path) -> None:
         available = {
@@ -66,7 +67,7 @@ def for_guest(kernel: Kernel) -> Path:
                 data = file.read_bytes()
                 copy.write_bytes(lzma.decompress(data) if file.suffix == ".xz" else data)
                 # Checking type information and signatures takes seconds under emulation.
-                host.run("objcopy", "--remove-section=.BTF", "--remove-section=.BTF.base", copy)
+                host.run(objcopy, "--remove-section=.BTF", "--remove-section=.BTF.base", copy)
                 wanted += host.run("modinfo", "--field=depends", copy).strip().split(",")
 
     return cache.entry("modules", (kernel.module_dirs, GUEST_MODULES), collect)

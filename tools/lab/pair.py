@@ -12,8 +12,9 @@ LINKS = 2
 
 
 class Pair:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, initiator_options: Options | None = None) -> None:
         self.options = options
+        self._initiator_options = initiator_options or options
         with contextlib.ExitStack() as cleanup:
             for slot in slots.take(2):
                 cleanup.enter_context(slot)
@@ -22,9 +23,12 @@ class Pair:
             self._target_ends = [cleanup.enter_context(link[0]) for link in links]
             self._initiator_ends = [cleanup.enter_context(link[1]) for link in links]
             self.target = cleanup.enter_context(Guest(options, self._target_ends))
-            self.initiator = cleanup.enter_context(Guest(options, self._initiator_ends))
+            self.initiator = cleanup.enter_context(self._boot_initiator())
             self.started = self.target.started
             self._cleanup = cleanup.pop_all()
+
+    def _boot_initiator(self) -> Guest:
+        return Guest(self._initiator_options, self._initiator_ends)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -48,4 +52,4 @@ class Pair:
 
     def restart_initiator(self) -> None:
         self.initiator.close()
-        self.initiator = self._cleanup.enter_context(Guest(self.options, self._initiator_ends))
+        self.initiator = self._cleanup.enter_context(self._boot_initiator())

@@ -3,19 +3,34 @@
 
 from pathlib import Path
 
-from . import cache, host
+from . import apt, cache, host
+from .architectures import AMD64, Architecture
+
+# Of the only libraries that these programs use.
+_LIBRARY_PACKAGES = ["libibverbs-dev", "libibverbs1", "librdmacm-dev", "librdmacm1"]
 
 
-def compiled(source: Path, *libraries: str) -> Path:
+def _linking(architecture: Architecture, libraries: tuple[str, ...]) -> list[str]:
+    if not libraries:
+        return ["-static"]
+    flags = [f"-l{name}" for name in libraries]
+    if architecture == AMD64:
+        return flags
+    usr = apt.unpacked(architecture, *_LIBRARY_PACKAGES) / "usr"
+    places = [f"-isystem{usr}/include", f"-L{usr}/lib/{architecture.triplet}"]
+    return [*places, "-Wl,--allow-shlib-undefined", *flags]
+
+
+def compiled(architecture: Architecture, source: Path, *libraries: str) -> Path:
     """Return the program's place on the host. With no libraries it is static, to start quickly."""
-    linking = [f"-l{name}" for name in libraries] or ["-static"]
-    program = host.BUILD / "programs" / source.stem
+    program = host.BUILD / "programs" / architecture.name / source.stem
     with cache.locked(program.with_suffix(".lock")):
         if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-            host.run("gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-o", program, source, *linking)
+            gcc = [architecture.tool("gcc-12"), "-O2", "-Wall", "-Wextra", "-Werror"]
+            host.run(*gcc, "-o", program, source, *_linking(architecture, libraries))
     return program
 
 
-def build(source: Path, *libraries: str) -> str:
-    """Return the program's place in any guest."""
-    return f"/checkout/{compiled(source, *libraries).relative_to(host.CHECKOUT)}"
+def build(architecture: Architecture, source: Path, *libraries: str) -> str:
+    """Return the program's place in any guest with that processor."""
+    return f"/checkout/{compiled(architecture, source, *libraries).relative_to(host.CHECKOUT)}"

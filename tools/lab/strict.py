@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The strict adapter of selftests/strict, in a guest with Options(strict=True)."""
 
+from . import host, modules
 from .configfs import Value, writes
 from .guest import Guest
 
@@ -20,7 +21,11 @@ DEFAULTS: dict[str, Value] = {
     "max_sgl_rd": 0,
     "max_mr_pages": 512,
     "max_read_depth": 2,
+    "max_pd": 1 << 20,
     "max_segment": 65536,
+    "wrap_siw": 0,
+    "refuse_flush": 0,
+    "bounce_room": -1,
     "refuse_qp_above": 2048,
     "send_delay_us": 2000,
     "fail_nth": 0,
@@ -29,8 +34,19 @@ DEFAULTS: dict[str, Value] = {
 
 
 def configure(guest: Guest, **changes: Value) -> None:
-    """Set all parameters. The limits, max_*, apply to rxe devices that are added afterwards."""
+    """Set all parameters. The limits, max_*, apply to devices that are added afterwards."""
     guest.run(f"modprobe rxe_strict\n{writes(PARAMETERS, DEFAULTS | changes)}")
+
+
+def load_mutant(guest: Guest) -> None:
+    """Replace ib_isert with a build that has the faults of strict/mutations.h to choose from."""
+    module = modules.build_isert(
+        guest.kernel,
+        f"KCFLAGS=-include {host.CHECKOUT}/selftests/strict/mutations.h",
+        f"KBUILD_EXTRA_SYMBOLS={modules.build_strict(guest.kernel).with_name('Module.symvers')}",
+        name="mutant",
+    )
+    guest.run(f"rmmod ib_isert; insmod /checkout/{module.relative_to(host.CHECKOUT)}")
 
 
 def leaked_slots(guest: Guest) -> int:

@@ -17,9 +17,9 @@ ADAPTERS = {
 }
 
 
-def wire_on(guest, backstores, **limits):
-    strict.configure(guest, **limits)
-    target = Target(Fabric(guest, "rxe").up()).up()
+def wire_on(guest, backstores, kind="rxe", **limits):
+    strict.configure(guest, wrap_siw=int(kind == "siw"), **limits)
+    target = Target(Fabric(guest, kind).up()).up()
     target.add_lun(backstores.iblock(backstores.null_blk(memory_backed=1, max_sectors=8192)))
     return Wire(target)
 

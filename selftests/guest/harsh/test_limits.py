@@ -5,7 +5,7 @@ import pytest
 
 from initiator.agent import ClosedError
 from initiator.pdu import ProtocolError
-from tools.lab import health, host, modules
+from tools.lab import health, strict
 
 from .small_adapters import ADAPTERS, fill_the_window, wire_on
 
@@ -29,14 +29,7 @@ def test_adapter_that_is_too_small_refuses_the_connection(guest, backstores):
 
 @pytest.fixture
 def mutant(guest):
-    """Replace ib_isert with a build that has the faults of strict/mutations.h to choose from."""
-    module = modules.build_isert(
-        guest.kernel,
-        f"KCFLAGS=-include {host.CHECKOUT}/selftests/strict/mutations.h",
-        f"KBUILD_EXTRA_SYMBOLS={modules.build_strict(guest.kernel).with_name('Module.symvers')}",
-        name="mutant",
-    )
-    guest.run(f"rmmod ib_isert; insmod /checkout/{module.relative_to(host.CHECKOUT)}")
+    strict.load_mutant(guest)
 
 
 def test_mutant_without_a_mutation_works(guest, mutant, backstores):

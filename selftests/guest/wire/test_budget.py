@@ -214,7 +214,7 @@ def test_fragmented_memory_gives_a_login_shorter_segments(wire, disk):
     wire.guest.run("sysctl vm.min_free_kbytes=1024 vm.drop_caches=3")
     profile = long_segments(wire)
     wire.add_acl(depth=384)
-    wire.guest.spawn(f"exec {program('fragment')}").readline()
+    wire.guest.spawn(f"exec {program(wire.guest, 'fragment')}").readline()
     session = wire.login(profile)
     assert 8 * KIB <= session.segment_length < 256 * KIB
     assert "short or fragmented" in wire.complaints(session)[0]

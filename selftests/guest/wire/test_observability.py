@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What sysfs, LIO's counters, the tracepoints and the log say about known traffic."""
 
+import itertools
 import re
 
 import pytest
@@ -35,15 +36,23 @@ def wait_for_no_connection(guest):
 
 
 @rxe_only
-def test_the_abi_document_and_the_guide_match_the_module(guest, wire):
-    wire.login()
+def test_the_abi_document_and_the_guide_match_the_module(guest, wire, disk):
+    wire.login().logout()
+    wire.assert_serves(wire.login())
     abi = (host.CHECKOUT / "Documentation/ABI/sysfs-kernel-isert").read_text()
-    documented = re.findall(
-        r"^What:\s+/sys/kernel/isert/(\w+)(?:/<\w+>)?/(\w+)$", abi, re.MULTILINE
-    )
-    lines = guest.run("cd /sys/kernel/isert; grep -rc '' *; find . -type f ! -perm 444")
-    real = [re.fullmatch(r"(\w+)(?:/.*)?/(\w+):1", line).groups() for line in lines.splitlines()]
-    assert sorted(real) == sorted(documented)
+    causes = re.findall(r"^\t\t  (\w+)  ", abi, re.MULTILINE)
+    kinds, stages = ["read", "write", "other"], ["total", "waiting", "backend", "fabric"]
+    documented = {
+        (
+            directory,
+            name.replace("<cause>", cause).replace("<kind>", kind).replace("<stage>", stage),
+        )
+        for directory, name in re.findall(r"What:\s+/sys/kernel/isert/(\w+)(?:/<\w+>)?/(\S+)", abi)
+        for cause, kind, stage in itertools.product(causes, kinds, stages)
+    }
+    lines = guest.run("cd /sys/kernel/isert; grep -rc '' *").splitlines()
+    assert {re.fullmatch(r"(\w+)(?:/.*)?/(\w+):1", line).groups() for line in lines} == documented
+    assert guest.run("find /sys/kernel/isert -type f ! -perm 444 -printf %f") == "disconnect"
 
     parameters = files(guest, "/sys/module/ib_isert/parameters")
     terms = {f"{name} (default {value})" for name, value in parameters.items()}
@@ -187,7 +196,7 @@ def trace(guest):
 
 @rxe_only
 def test_tracepoints_follow_commands_and_the_connection(guest, wire, gate, trace):
-    listed = {row[0] for row in guide.table("Watching")}
+    listed = {row[0] for row in guide.table("Tracepoints")}
     assert listed == set(guest.run(f"cd {TRACING}/events/isert; echo isert_*").split())
 
     session = wire.login()
@@ -222,6 +231,10 @@ def test_tracepoints_follow_commands_and_the_connection(guest, wire, gate, trace
     fetched = [("task_fetch", 56 * KIB), ("task_execute", 64 * KIB)]
     assert story(write) == [received, *fetched, ("task_respond", 0), *end]
     assert story(read) == [received, ("task_execute", 4 * KIB), ("task_respond", 4 * KIB), *end]
+    executed = [fields for name, fields in events if name == "task_execute"]
+    assert [(f["lun"], int(f["scsi_opcode"], 0)) for f in executed[:2]] == [
+        ("0", command.bytes_32_47[0]) for command in (write, read)
+    ]
     assert story(aborted)[2:] == [("task_abort", 0), ("task_free", 0)]
 
 

@@ -146,7 +146,7 @@ def test_read_carries_both_data_and_sense(guest, wire, target, backstores):
     guest.run("modprobe target_core_user")
     tape = backstores.create("user", "dev_config=tape/,dev_size=1048576,nl_reply_supported=-1")
     size = "$(cat /sys/class/uio/uio0/maps/map0/size)"
-    handler = guest.spawn(f"exec {program('tape-handler')} /dev/uio0 {size} {record}")
+    handler = guest.spawn(f"exec {program(guest, 'tape-handler')} /dev/uio0 {size} {record}")
     assert handler.readline() == "ready"
     target.add_lun(tape)
 
