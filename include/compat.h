@@ -5,6 +5,8 @@
 
 #include "probe-CMD_COUNTER.h"
 #include "probe-DIRECT_COMPLETION.h"
+#include "probe-LINUX_HEX_H.h"
+#include "probe-LINUX_UNALIGNED_H.h"
 #include "probe-SHRINKER_ALLOC.h"
 #include "probe-WQ_PERCPU.h"
 

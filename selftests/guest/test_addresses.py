@@ -8,6 +8,7 @@ import pytest
 from initiator.agent import ClosedError
 from tools.lab import Fabric, Target, isertctl
 from wire.harness import Wire
+from workloads import PATIENT, Ledger
 
 PORTAL = "/sys/kernel/isert/portals/*"
 
@@ -157,3 +158,22 @@ def test_two_ports_on_one_subnet(guest, fabric, backstores):
     assert findings(guest) == ["warning shared-subnet"]
     guest.run(f"sysctl net.ipv4.conf.{other.netdev}.arp_ignore=1")
     assert findings(guest) == []
+
+
+@pytest.mark.fabrics("rxe")
+def test_initiators_are_told_when_the_address_goes(guest, fabric, backstores, initiator):
+    """They do not ping here, so nothing else could tell them."""
+    service = "198.18.0.100"
+    guest.run(f"ip address add {service}/24 dev {fabric.netdev}")
+    target = Target(fabric).up(service)
+    target.add_lun(backstores.ramdisk())
+    timeouts = {"node.conn[0].timeo.noop_out_interval": 0, "node.conn[0].timeo.login_timeout": 3}
+    session = initiator.login(target, PATIENT | timeouts, portal=f"{service}:3260")
+    guest.run(f"for n in $(seq 10); do iscsiadm -m session -r {session.number} -o new; done")
+    logged_in = "$(grep -lx LOGGED_IN /sys/class/iscsi_session/*/state | wc -l)"
+
+    guest.run(f"ip address delete {service}/24 dev {fabric.netdev}")
+    guest.wait_until(f"[ {logged_in} = 0 ]")
+    guest.run(f"ip address add {service}/24 dev {fabric.netdev}")
+    guest.wait_until(f"[ {logged_in} = 11 ]")
+    Ledger(guest, session.disk).stop()

@@ -54,8 +54,8 @@ def test_configfs_tuning_and_watching(guest, netdev):
     assert re.search(r"^0.0.0.0:3260 +listening", output, re.MULTILINE)
     assert re.search(rf"^{guide.values()['INITIATOR']} +128 +64.0K", output, re.MULTILINE)
     assert "1 connection: " in output
-    assert re.search(r"^ *2 +0 .* iblock/disk0", guest.run(guide.example("slow")), re.MULTILINE)
-    assert re.search(r"logout .* logged out", guest.run(guide.example("history")))
+    assert re.search(r"^ *\d+ +0 .* iblock/disk0", guest.run(guide.example("slow")), re.MULTILINE)
+    assert re.search(r" administrator +iqn", guest.run(guide.example("history")))
 
 
 def test_multipath(guest, netdev):

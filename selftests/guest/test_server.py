@@ -27,7 +27,7 @@ def own_guest(shared_boot, options):
 
 
 def start_systemd(guest):
-    guest.run("killall dbus-daemon; rm -rf /run/dbus; kill -USR1 1")
+    guest.run("pkill dbus-daemon; rm -rf /run/dbus; kill -USR1 1")
     guest.wait_until("systemctl is-active --quiet rtslib-fb-targetctl 2>/dev/null", 180)
 
 

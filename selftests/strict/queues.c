@@ -40,6 +40,8 @@ struct strict_slot {
 	bool is_source;
 	/* It was not signalled, and the target must not see it succeed. */
 	bool silent;
+	/* The driver owes a completion for it; has made one that is not yet passed on. */
+	bool owed, completed;
 
 	struct list_head node;
 	ktime_t due;
@@ -81,12 +83,14 @@ static DEFINE_SPINLOCK(strict_lock);
 /* Our part of an object follows the driver's. These return NULL for others' objects. */
 static struct strict_cq *to_strict_cq(struct ib_cq *cq)
 {
-	return strict_is_targets(&cq->res) ? (void *)cq + strict_driver(cq->device)->size_ib_cq : NULL;
+	return strict_is_targets(&cq->res) ?
+	       (void *)cq + strict_driver(cq->device)->size_ib_cq : NULL;
 }
 
 static struct strict_qp *to_strict_qp(struct ib_qp *qp)
 {
-	return strict_is_targets(&qp->pd->res) ? (void *)qp + strict_driver(qp->device)->size_ib_qp : NULL;
+	return strict_is_targets(&qp->pd->res) ?
+	       (void *)qp + strict_driver(qp->device)->size_ib_qp : NULL;
 }
 
 static struct strict_slot *strict_slot(struct strict_queue *queue, u32 age)
@@ -113,6 +117,20 @@ static __wsum strict_checksum(const struct strict_slot *slot)
 	return sum;
 }
 
+/* siw completes a Send before an older RDMA Read. Hardware keeps to the queue's order. */
+static void strict_pass_on_in_order(struct strict_queue *queue)
+{
+	for (u32 age = 0; age < queue->used && !strict_slot(queue, age)->owed; age++) {
+		struct strict_slot *slot = strict_slot(queue, age);
+
+		if (!slot->completed)
+			continue;
+		slot->completed = false;
+		slot->due = ktime_add_us(ktime_get(), send_delay_us);
+		list_add_tail(&slot->node, queue->completions);
+	}
+}
+
 static void strict_take_completions(struct strict_cq *cq)
 {
 	struct ib_wc wc;
@@ -120,11 +138,10 @@ static void strict_take_completions(struct strict_cq *cq)
 	while (strict_driver(cq->cq->device)->poll_cq(cq->cq, 1, &wc) > 0) {
 		struct strict_slot *slot = (void *)(uintptr_t)wc.wr_id;
 
-		if (slot->silent && wc.status == IB_WC_SUCCESS)
-			continue;
 		slot->wc = wc;
-		slot->due = ktime_add_us(ktime_get(), send_delay_us);
-		list_add_tail(&slot->node, slot->queue->completions);
+		slot->owed = false;
+		slot->completed = !slot->silent || wc.status != IB_WC_SUCCESS;
+		strict_pass_on_in_order(slot->queue);
 	}
 }
 
@@ -414,6 +431,7 @@ static int strict_send_one(struct ib_qp *ib_qp, const struct ib_send_wr *origina
 	if (ib_qp->device->ops.driver_id == RDMA_DRIVER_SIW) {
 		slot->silent = !(wr->send_flags & IB_SEND_SIGNALED);
 		wr->send_flags |= IB_SEND_SIGNALED;
+		slot->owed = true;
 	}
 	wr->wr_id = (uintptr_t)slot;
 	return strict_commit(&qp->sq, strict_driver(ib_qp->device)->post_send(ib_qp, wr, &bad));

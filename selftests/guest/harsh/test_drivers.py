@@ -102,7 +102,8 @@ def test_a_full_bounce_buffer_is_waited_out_for_a_while(guest, backstores):
 
     change(guest, bounce_room=0)
     session.start(session.block_read(0, 4 * KIB))
-    session.connection.wait_closed()
+    # The CM cannot map its message either, so the peer is not told.
+    wire.wait_for_connections(0)
     assert "cannot map data for the adapter" in wire.complaints(session)[0]
 
 

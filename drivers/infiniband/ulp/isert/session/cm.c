@@ -13,6 +13,7 @@
 #include "verbs/qp.h"
 
 #define ISERT_RNR_RETRY_FOREVER	7
+#define ISERT_FAREWELL_SECONDS	2
 
 /* An estimate of the adapter's queues, LIO's session and threads, and the connection itself. */
 #define ISERT_CONN_COST		(320 * SZ_1K)
@@ -20,20 +21,37 @@
 /* The connections that have a CM id. The close work, which holds each, removes it. */
 static LIST_HEAD(isert_conns);
 static DEFINE_SPINLOCK(isert_conns_lock);
+static DECLARE_WAIT_QUEUE_HEAD(isert_conn_removed);
 
 /*
  * May be atomic. An adapter would keep such a connection going, while another node of a
- * cluster takes over the address and the disks.
+ * cluster takes over the address and the disks. Returns whether any still has its CM id.
  */
-void isert_cm_address_gone(const struct isert_address *address)
+bool isert_cm_address_gone(const struct isert_address *address)
 {
 	struct isert_conn *conn;
+	bool found = false;
 
 	spin_lock_bh(&isert_conns_lock);
-	list_for_each_entry(conn, &isert_conns, cm_node)
-		if (isert_address_is(address, conn->net, &conn->local))
-			isert_conn_fail(conn, ISERT_CAUSE_ADDRESS, "its local address was removed");
+	list_for_each_entry(conn, &isert_conns, cm_node) {
+		if (!isert_address_is(address, conn->net, &conn->local))
+			continue;
+		isert_conn_fail(conn, ISERT_CAUSE_ADDRESS, "its local address was removed");
+		found = true;
+	}
 	spin_unlock_bh(&isert_conns_lock);
+	return found;
+}
+
+/*
+ * Disconnects while the address can still send. Later the peers would be left to time out, and
+ * the failed message would cost rxe's CM its receive buffers for good. The caller holds the RTNL,
+ * which a driver may want, so the wait is bounded.
+ */
+void isert_cm_address_going(const struct isert_address *address)
+{
+	wait_event_timeout(isert_conn_removed, !isert_cm_address_gone(address),
+			   ISERT_FAREWELL_SECONDS * HZ);
 }
 
 /*
@@ -48,9 +66,6 @@ static void isert_cm_close_work(struct work_struct *work)
 	isert_tasks_abort_unstarted(conn);
 
 	mutex_lock(&conn->verbs->lock);
-	spin_lock_bh(&isert_conns_lock);
-	list_del(&conn->cm_node);
-	spin_unlock_bh(&isert_conns_lock);
 	/* If these run again, they see the state and post nothing. */
 	cancel_delayed_work_sync(&conn->watchdog_work);
 	isert_sq_pause(conn->sq);
@@ -62,6 +77,11 @@ static void isert_cm_close_work(struct work_struct *work)
 	isert_rq_unmap(conn);
 	mutex_unlock(&conn->verbs->lock);
 	rdma_destroy_id(conn->cm_id);
+
+	spin_lock_bh(&isert_conns_lock);
+	list_del(&conn->cm_node);
+	spin_unlock_bh(&isert_conns_lock);
+	wake_up(&isert_conn_removed);
 
 	isert_backlog_remove(conn);
 	isert_conn_advance(conn, ISERT_CLOSED);

@@ -7,6 +7,7 @@
 
 int isert_cm_request(struct isert_backlog *backlog, struct rdma_cm_id *id,
 		     const struct rdma_conn_param *request);
-void isert_cm_address_gone(const struct isert_address *address);
+void isert_cm_address_going(const struct isert_address *address);
+bool isert_cm_address_gone(const struct isert_address *address);
 
 #endif /* ISERT_CM_H */

@@ -209,12 +209,29 @@ static int isert_inet_event(struct notifier_block *nb, unsigned long event, void
 	return isert_address_changed(ifa->ifa_dev->dev, event, AF_INET, &ifa->ifa_local);
 }
 
+/* Before the routes and the GID go. IPv6 has no such moment, and its notifiers may not sleep. */
+static int isert_inet_early_event(struct notifier_block *nb, unsigned long event, void *data)
+{
+	const struct in_ifaddr *ifa = data;
+	const struct net_device *dev = ifa->ifa_dev->dev;
+	struct isert_address address = { dev_net(dev), AF_INET, &ifa->ifa_local, dev->ifindex };
+
+	if (event == NETDEV_DOWN)
+		isert_cm_address_going(&address);
+	return NOTIFY_DONE;
+}
+
 static int isert_inet6_event(struct notifier_block *nb, unsigned long event, void *data)
 {
 	const struct inet6_ifaddr *ifa = data;
 
 	return isert_address_changed(ifa->idev->dev, event, AF_INET6, &ifa->addr);
 }
+
+static struct notifier_block isert_inet_early_notifier = {
+	.notifier_call = isert_inet_early_event,
+	.priority = 1,
+};
 
 static struct notifier_block isert_inet_notifier = { .notifier_call = isert_inet_event };
 static struct notifier_block isert_inet6_notifier = { .notifier_call = isert_inet6_event };
@@ -225,9 +242,12 @@ int isert_listeners_init(void)
 
 	if (err)
 		return err;
-	err = register_inetaddr_notifier(&isert_inet_notifier);
+	err = register_inetaddr_notifier(&isert_inet_early_notifier);
 	if (err)
 		goto exit_devices;
+	err = register_inetaddr_notifier(&isert_inet_notifier);
+	if (err)
+		goto unregister_early;
 	err = register_inet6addr_notifier(&isert_inet6_notifier);
 	if (err)
 		goto unregister_inet;
@@ -235,6 +255,8 @@ int isert_listeners_init(void)
 
 unregister_inet:
 	unregister_inetaddr_notifier(&isert_inet_notifier);
+unregister_early:
+	unregister_inetaddr_notifier(&isert_inet_early_notifier);
 exit_devices:
 	isert_devices_exit();
 	return err;
@@ -244,5 +266,6 @@ void isert_listeners_exit(void)
 {
 	unregister_inet6addr_notifier(&isert_inet6_notifier);
 	unregister_inetaddr_notifier(&isert_inet_notifier);
+	unregister_inetaddr_notifier(&isert_inet_early_notifier);
 	isert_devices_exit();
 }
