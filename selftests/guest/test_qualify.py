@@ -32,7 +32,7 @@ def finish(guest, job):
 
 
 def assert_passed(status, report):
-    assert (status, report["verdict"], report["left_behind"]) == (0, "PASSED", [])
+    assert (status, report["verdict"], report["left_behind"]) == (0, "PASSED", []), report
     assert len(report["trials"]) == 10
     assert all(trial["verified_bytes"] for trial in report["trials"])
     assert [bool(load["iops"] and load["p99_us"]) for load in report["measurements"]] == [True] * 5

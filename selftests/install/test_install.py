@@ -118,7 +118,7 @@ def use_and_remove(machine, removal):
         traffic.stop()
 
         places = "/usr/src /usr/bin /usr/local /usr/share /etc/depmod.d /var/lib/dkms /lib/modules"
-        left = guest.run(f"find {places} -name '*isert*'")
+        left = guest.run(f"mkdir -p /etc/depmod.d; find {places} -name '*isert*'")
         assert left == f"/lib/modules/{machine.kernel.release}/kernel/ib_isert.ko"
         if problems := health.reset(guest)[0]:
             pytest.fail("\n".join(problems), pytrace=False)

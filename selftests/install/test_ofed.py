@@ -22,7 +22,7 @@ from wire.harness import Wire
 
 pytestmark = pytest.mark.long
 
-PARTS = {"core": "drivers/infiniband/core", "rxe": "drivers/infiniband/sw/rxe"}
+PARTS = ["drivers/infiniband/core", "drivers/infiniband/sw/rxe"]
 OURS = "updates/drivers/infiniband/ulp/isert/ib_isert.ko"
 
 
@@ -36,19 +36,18 @@ def core(kernel):
     """Its struct ib_device has one more operation."""
 
     def build(entry):
-        source = kernels.source(kernels.DEFAULT, "include/rdma", *PARTS.values())
-        shutil.copytree(source / "include", entry / "include")
-        for name, path in PARTS.items():
-            shutil.copytree(source / path, entry / name)
+        source = kernels.source(kernels.DEFAULT, "include/rdma", *PARTS)
+        for path in "include", *PARTS:
+            shutil.copytree(source / path, entry / path)
         verbs = entry / "include/rdma/ib_verbs.h"
         verbs.write_text(
             re.sub(r"(\tint \(\*post_send\))", r"\tvoid *vendors;\n\1", verbs.read_text())
         )
-        (entry / "include/linux").mkdir()
-        (entry / "include/uapi").mkdir()
+        for name in "linux", "trace", "uapi":
+            (entry / "include" / name).mkdir()
         (entry / "include/linux/compat-2.6.h").write_text("#include <linux/module.h>\n")
-        (entry / "Kbuild").write_text("obj-m += core/ rxe/\n")
-        flags = f"NOSTDINC_FLAGS=-nostdinc -I{entry}/include"
+        (entry / "Kbuild").write_text("".join(f"obj-m += {path}/\n" for path in PARTS))
+        flags = f"NOSTDINC_FLAGS=-nostdinc -I{entry}/include -I{entry}/include/trace"
         kernel.make(kernel.headers, f"M={entry}", flags, "KCFLAGS=-O1 -g0", "modules")
 
     return cache.entry("other-core", kernel.release, build)

@@ -59,6 +59,7 @@ make -C tools/isertctl CFLAGS='%{optflags} -fPIE' LDFLAGS='%{?build_ldflags} -pi
 make -C tools/isertctl install DESTDIR=%{buildroot} PREFIX=%{_prefix}
 make -C tools/packaging dkms-package DESTDIR=%{buildroot} LIBDIR=%{_prefix}/lib
 gzip -9n %{buildroot}%{_mandir}/man8/*.8
+%{!?_enable_debug_packages:strip %{buildroot}%{_bindir}/isertctl}
 
 %check
 %{buildroot}%{_bindir}/isertctl --version

@@ -136,7 +136,7 @@ class Initiator:
         """Have the next command that takes a second aborted."""
         number = self.sessions[0].rpartition("session")[2]
         script = f"""
-            until iscsiadm -m session -r {number} -s | grep -q 'eh_abort_cnt: [1-9]'
+            until iscsiadm -m session -r {number} -s | grep -q 'tmfcmd_pdus: [1-9]'
             do sleep 0.3; done
             echo 30 | tee {self._device(lun)}/timeout
         """

@@ -114,18 +114,21 @@ class Tester:
         machines = dict.fromkeys([self.target.machine, self.initiator.machine])
         return [line for machine in machines for line in machine.new_log_lines()]
 
-    def _move_data(self, trial: Trial) -> int:
+    def _move_data(self, trial: Trial, seconds: float) -> int:
         """Return how many bytes were read back and verified."""
         # Disturbances need the I/O to outlast them.
-        seconds = max(self.seconds, 20) if trial.disturb else self.seconds
+        seconds = max(seconds, 20) if trial.disturb else seconds
         options = {"rw": "randwrite", "bsrange": trial.sizes, "iodepth": trial.depth}
         options |= {"verify": "crc32c", "verify_fatal": 1, "verify_state_save": 0}
         with self.initiator.fio(trial.lun, seconds, verify_backlog=trial.depth, **options) as fio:
             if trial.disturb:
                 trial.disturb(self.target, self.initiator)
             verified = [int(job["read"]["io_bytes"]) for job in fio.finish()]
+        # A slow host may not have finished its first writes.
         if not all(verified):
-            raise FailedError("too slow to verify any data; try more --seconds")
+            if seconds > 60:
+                raise FailedError(f"no data was read back in {seconds:.0f} s")
+            return self._move_data(trial, 4 * seconds)
         # A mistake made both ways would cancel out.
         if trial is TRIALS[0] and self.initiator.checksum(trial.lun) != self.target.checksum():
             raise FailedError("the initiator reads other data than the disk holds")
@@ -138,7 +141,7 @@ class Tester:
             pings = trial.disturb is not _abort
             with self.initiator.logged_in(trial.sessions, trial.depth, trial.segment, pings):
                 try:
-                    outcome.verified_bytes = self._move_data(trial)
+                    outcome.verified_bytes = self._move_data(trial, self.seconds)
                 finally:
                     outcome.log = self.new_log_lines()
         except FailedError as error:

@@ -44,7 +44,9 @@ const char *isert_pdu_parse(struct isert_pdu *pdu, const struct isert_hdr *hdr, 
 
 	declared = ISERT_HDR_LEN + pdu->ahs_len + pdu->data_len;
 	/* What a Send has beyond its PDU is ignored. */
-	return received < declared ? "PDU declares more data than it carries" : NULL;
+	if (received < declared)
+		return "PDU declares more data than it carries, as libiscsi 1.19's do";
+	return NULL;
 }
 
 /* @max_immediate_len is 0 if ImmediateData is No. */
