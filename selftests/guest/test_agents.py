@@ -15,6 +15,13 @@ VALUES = guide.values()
 AGENTS = {"target": "iSCSITarget", "lun0": "iSCSILogicalUnit", "address": "IPaddr2"}
 
 
+@pytest.fixture(autouse=True)
+def _forget_preferences(guest):
+    """The agents change targetcli's."""
+    yield
+    guest.run("rm -rf ~/.targetcli")
+
+
 class Agents:
     """With the manual's parameters."""
 

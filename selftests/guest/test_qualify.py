@@ -78,6 +78,7 @@ def test_qualify_passes_between_two_hosts(pair):
 
 
 @pytest.mark.fabrics("rxe")
+@pytest.mark.long
 def test_qualify_when_interrupted_leaves_only_what_it_found(guest, target, tools, initiator):
     target.add_lun(Backstores(guest).ramdisk())
     traffic = Traffic(guest, initiator.login(target).disk, "4096")

@@ -23,7 +23,7 @@ from wire.harness import Wire
 pytestmark = pytest.mark.long
 
 PARTS = ["drivers/infiniband/core", "drivers/infiniband/sw/rxe"]
-OURS = "updates/drivers/infiniband/ulp/isert/ib_isert.ko"
+OURS = "drivers/infiniband/ulp/isert/ib_isert.ko"
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +95,9 @@ def test_with_its_headers_ours_is_chosen_and_serves(kernel, root, core):
     headers.parent.mkdir(parents=True)
     headers.symlink_to(core)
     make(kernel, root, "modules", "install")
-    assert chosen(kernel, root) == OURS
+    assert chosen(kernel, root).startswith(f"updates/{OURS}")
 
-    built = root / "lib/modules" / kernel.release / OURS
+    built = root / "out" / OURS
     options = Options(module="stock", extra_modules=(*core.rglob("*.ko"), built))
     with Guest(options) as guest:
         fabric = Fabric(guest, "rxe").up()
