@@ -74,7 +74,7 @@ static inline void shrinker_free(struct shrinker *shrinker)
 #ifdef ISERT_HAVE_DIRECT_COMPLETION
 #define fabric_completes_directly(ops) ((ops)->direct_compl_supp)
 #else
-#define fabric_completes_directly(ops) false
+#define fabric_completes_directly(ops) ((void)(ops), false)
 #endif
 
 #endif /* ISERT_COMPAT_H */

@@ -29,7 +29,8 @@ class Agents:
         self.guest = fabric.guest
         tree = apt.unpacked(self.guest.architecture, "resource-agents")
         host.run("tar", "-C", tree, "-cf", self.guest.share / "agents.tar", "usr/lib/ocf")
-        self.guest.run("tar -C / -xf /share/agents.tar; mkdir -p /run/resource-agents; lab-start-dbus")
+        self.guest.run("tar -C / -xf /share/agents.tar")
+        self.guest.run("mkdir -p /run/resource-agents; lab-start-dbus")
         self.values = guide.example(NETDEV=fabric.netdev)
         self.text = guide.examples()["cluster-resources"].replace("\\\n", "")
         self.text = self.text.replace("/dev/drbd0", disk)

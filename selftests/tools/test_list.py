@@ -135,7 +135,8 @@ def test_output_that_cannot_be_written_is_a_failure(system, command):
 def test_version_is_the_modules(system):
     version = system.run("--version").split()[1]
     assert version == host.run(host.CHECKOUT / "tools/kbuild/version").strip()
-    assert f"\n{version.partition('+')[0]}\n=" in (host.CHECKOUT / "Documentation/changelog.rst").read_text()
+    release = version.partition("+")[0]
+    assert f"\n{release}\n=" in (host.CHECKOUT / "Documentation/changelog.rst").read_text()
 
 
 @pytest.mark.parametrize(
