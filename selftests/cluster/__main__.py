@@ -57,7 +57,8 @@ class Run:
         node, since = self._strike(f"{FIRST} loses its storage link")
         node.run("ip link set eth0 down")
         self._moves_to(SECOND, since)
-        node.run("ip link set eth0 up")
+        # rxe does not recover by itself.
+        node.run("ip link set eth0 up; rdma link del rxe0; rdma link add rxe0 type rxe netdev eth0")
         node.run("until attrd_updater -Q -n ethmonitor-eth0 | grep -q 'e=.1'; do sleep 3; done")
         self.cluster.settle()
 

@@ -139,6 +139,9 @@ def test_the_targets_link_goes_down_and_up_under_io(pair, fabric_kind):
     pair.initiator.wait_until(f"! grep -q LOGGED_IN {session.sysfs}/state")
     assert pair.target.run("cat /sys/kernel/isert/portals/*/state") == "waiting"
     pair.target.run("ip link set eth0 up")
+    if fabric_kind == "rxe":
+        # It has put its CM's queue pair into the error state, for good.
+        pair.target.run("rdma link delete rxe0; rdma link add rxe0 type rxe netdev eth0")
     ledger.flows()
     ledger.stop()
 

@@ -36,8 +36,7 @@ bool isert_cm_address_gone(const struct isert_address *address)
 	list_for_each_entry(conn, &isert_conns, cm_node) {
 		if (!isert_address_is(address, conn->net, &conn->local))
 			continue;
-		isert_conn_fail(conn, ISERT_CAUSE_ADDRESS,
-				"its local address was removed, or its interface set down");
+		isert_conn_fail(conn, ISERT_CAUSE_ADDRESS, "its local address was removed");
 		found = true;
 	}
 	spin_unlock_bh(&isert_conns_lock);

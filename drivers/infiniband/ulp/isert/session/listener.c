@@ -209,34 +209,15 @@ static int isert_inet_event(struct notifier_block *nb, unsigned long event, void
 	return isert_address_changed(ifa->ifa_dev->dev, event, AF_INET, &ifa->ifa_local);
 }
 
-static void isert_inet_going(const struct in_ifaddr *ifa)
-{
-	const struct net_device *dev = ifa->ifa_dev->dev;
-	struct isert_address address = { dev_net(dev), AF_INET, &ifa->ifa_local, dev->ifindex };
-
-	isert_cm_address_going(&address);
-}
-
 /* Before the routes and the GID go. IPv6 has no such moment, and its notifiers may not sleep. */
 static int isert_inet_early_event(struct notifier_block *nb, unsigned long event, void *data)
 {
+	const struct in_ifaddr *ifa = data;
+	const struct net_device *dev = ifa->ifa_dev->dev;
+	struct isert_address address = { dev_net(dev), AF_INET, &ifa->ifa_local, dev->ifindex };
+
 	if (event == NETDEV_DOWN)
-		isert_inet_going(data);
-	return NOTIFY_DONE;
-}
-
-/* An interface that is set down keeps its IPv4 addresses, but not their GIDs. */
-static int isert_netdev_event(struct notifier_block *nb, unsigned long event, void *data)
-{
-	const struct in_device *in_dev;
-	const struct in_ifaddr *ifa;
-
-	if (event != NETDEV_GOING_DOWN)
-		return NOTIFY_DONE;
-	in_dev = __in_dev_get_rtnl(netdev_notifier_info_to_dev(data));
-	if (in_dev)
-		in_dev_for_each_ifa_rtnl(ifa, in_dev)
-			isert_inet_going(ifa);
+		isert_cm_address_going(&address);
 	return NOTIFY_DONE;
 }
 
@@ -252,7 +233,6 @@ static struct notifier_block isert_inet_early_notifier = {
 	.priority = 1,
 };
 
-static struct notifier_block isert_netdev_notifier = { .notifier_call = isert_netdev_event };
 static struct notifier_block isert_inet_notifier = { .notifier_call = isert_inet_event };
 static struct notifier_block isert_inet6_notifier = { .notifier_call = isert_inet6_event };
 
@@ -271,13 +251,8 @@ int isert_listeners_init(void)
 	err = register_inet6addr_notifier(&isert_inet6_notifier);
 	if (err)
 		goto unregister_inet;
-	err = register_netdevice_notifier(&isert_netdev_notifier);
-	if (err)
-		goto unregister_inet6;
 	return 0;
 
-unregister_inet6:
-	unregister_inet6addr_notifier(&isert_inet6_notifier);
 unregister_inet:
 	unregister_inetaddr_notifier(&isert_inet_notifier);
 unregister_early:
@@ -289,7 +264,6 @@ exit_devices:
 
 void isert_listeners_exit(void)
 {
-	unregister_netdevice_notifier(&isert_netdev_notifier);
 	unregister_inet6addr_notifier(&isert_inet6_notifier);
 	unregister_inetaddr_notifier(&isert_inet_notifier);
 	unregister_inetaddr_notifier(&isert_inet_early_notifier);
