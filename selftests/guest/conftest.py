@@ -54,8 +54,8 @@ def guest_options(item):
 def runs_on(item, kernel):
     if kernel not in kernels.PORTS:
         return guest_options(item).get("kernel", kernel) == kernel
-    # Debian's kernel for ppc64el has no scsi_debug.
-    lacks_backend = "ppc64el" in kernel and "pscsi" in item.name
+    # Debian's kernels for arm64 and ppc64el have no scsi_debug.
+    lacks_backend = kernel != "6.12-rt" and "pscsi" in item.name
     return item.path.stem in PORTABLE and not lacks_backend
 
 

@@ -102,10 +102,10 @@ def test_with_its_headers_ours_is_chosen_and_serves(kernel, root, core):
     with Guest(options) as guest:
         fabric = Fabric(guest, "rxe").up()
         # With no symbol versions to go by, a build for the kernel's own core finds out itself.
-        guest.put(modules.build_isert(kernel))
-        guest.run("modprobe rdma_cm; mv /usr/local/bin/ib_isert.ko /tmp")
-        assert guest.attempt("insmod /tmp/ib_isert.ko").status
-        assert guest.attempt("modprobe --force /tmp/ib_isert.ko").status
+        bare = guest.share / "bare.ko"
+        host.run("objcopy", "--remove-section=__versions", modules.build_isert(kernel), bare)
+        guest.run("modprobe -a rdma_cm iscsi_target_mod")
+        assert guest.attempt("insmod /share/bare.ko").status
         assert "built for another RDMA core" in guest.dmesg()
 
         target = Target(fabric).up()
