@@ -103,7 +103,7 @@ def test_with_its_headers_ours_is_chosen_and_serves(kernel, root, core):
         fabric = Fabric(guest, "rxe").up()
         # With no symbol versions to go by, a build for the kernel's own core finds out itself.
         bare = guest.share / "bare.ko"
-        host.run("objcopy", "--remove-section=__versions", modules.build_isert(kernel), bare)
+        host.run("objcopy", "--rename-section=__versions=x", modules.build_isert(kernel), bare)
         guest.run("modprobe -a rdma_cm iscsi_target_mod")
         assert guest.attempt("insmod /share/bare.ko").status
         assert "built for another RDMA core" in guest.dmesg()
