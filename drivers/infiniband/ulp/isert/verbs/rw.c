@@ -90,7 +90,7 @@ int isert_rw_map(struct isert_conn *conn, struct isert_rw *rw,
 			/* Bouncing can leave gaps between entries, which an MR cannot span. */
 			entries = rw->nents / 2;
 		else if (wrs != -EAGAIN && rw->len > PAGE_SIZE)
-			/* They may also be nearly used up. */
+			/* The bounce buffers may be nearly used up. */
 			len = PAGE_ALIGN(rw->len / 2);
 		else
 			return wrs;
